@@ -1,0 +1,7 @@
+from . import reference as reference
+from .scanner import pretokenize as pretokenize
+from .token_arrays import TokenArrays as TokenArrays
+from .tokenizer import Tokenizer as Tokenizer
+from .training import train as train
+
+__version__: str

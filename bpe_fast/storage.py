@@ -1,0 +1,93 @@
+"""What all stored formats share: atomic writes and format versions."""
+
+import json
+import os
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+StrPath = str | os.PathLike[str]
+
+FORMAT_VERSIONS = {"corpus": 1, "tokenizer": 1, "tokens": 1, "model": 1, "run": 1, "study": 1}
+_METADATA_KEY = b"bpe_fast"
+
+
+@contextmanager
+def _staging(path: Path) -> Iterator[Path]:
+    """A scratch folder beside `path`, so that a rename out of it is atomic."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=path.parent) as folder:
+        yield Path(folder)
+
+
+@contextmanager
+def atomic_file(path: StrPath) -> Iterator[Path]:
+    """Yield a temporary path, which becomes `path` if the block ends without an error."""
+    target = Path(path).resolve()
+    if target.exists() and not target.is_file():
+        raise ValueError(f"cannot write {path}: it exists and is not a file")
+    with _staging(target) as staging:
+        yield staging / target.name
+        (staging / target.name).replace(target)
+
+
+@contextmanager
+def atomic_folder(path: StrPath, own_files: tuple[str, ...]) -> Iterator[Path]:
+    """Like `atomic_file`, for a folder. It replaces only a folder that is empty or holds exactly
+    `own_files`: an earlier output of the same kind."""
+    target = Path(path).resolve()
+    if target.exists() and {entry.name for entry in target.iterdir()} not in (set(), {*own_files}):
+        raise ValueError(f"cannot write {path}: it holds other files; name a new or empty folder")
+    with _staging(target) as staging:
+        (staging / "new").mkdir()
+        yield staging / "new"
+        if target.exists():
+            target.replace(staging / "old")
+        (staging / "new").replace(target)
+
+
+def stamp(kind: str, **settings: Any) -> dict[str, Any]:
+    """The header of a stored thing: its kind, its format version and its settings."""
+    return {"format": kind, "format_version": FORMAT_VERSIONS[kind], **settings}
+
+
+def check_stamp(header: Any, kind: str, path: StrPath) -> dict[str, Any]:
+    """Return the header if this release can read what it describes."""
+    if not isinstance(header, dict) or header.get("format") != kind:
+        raise ValueError(f"{path} is not a bpe-fast {kind} file")
+    if header.get("format_version") != FORMAT_VERSIONS[kind]:
+        raise ValueError(
+            f"{path} has {kind} format version {header.get('format_version')}, and this release "
+            f"reads version {FORMAT_VERSIONS[kind]}: upgrade bpe-fast"
+        )
+    return header
+
+
+def with_header(table: pa.Table, header: Mapping[str, Any]) -> pa.Table:
+    """The table with a header, as JSON in its schema's metadata."""
+    return table.replace_schema_metadata({_METADATA_KEY: json.dumps(header)})
+
+
+def header_of(table: pa.Table) -> Any:
+    """The header that `with_header` stored, or None."""
+    return json.loads((table.schema.metadata or {}).get(_METADATA_KEY, "null"))
+
+
+def write_arrow(table: pa.Table, path: StrPath) -> None:
+    """Write an uncompressed Arrow IPC file."""
+    with atomic_file(path) as temporary, pa.ipc.new_file(str(temporary), table.schema) as writer:
+        writer.write_table(table)
+
+
+def read_arrow(path: StrPath, kind: str) -> pa.Table:
+    """Memory-map an Arrow IPC file of the given kind."""
+    try:
+        table = pa.ipc.open_file(pa.memory_map(os.fspath(path))).read_all()
+    except pa.ArrowInvalid as error:
+        raise ValueError(f"{path} is not a bpe-fast {kind} file: {error}") from error
+    check_stamp(header_of(table), kind, path)
+    return table

@@ -1,0 +1,75 @@
+"""Character classes frozen at one Unicode version, so that no upgrade changes a tokenizer's ids.
+
+`regex` follows the newest Unicode. It is therefore run on a copy of the text in which every
+character that it classes differently is replaced by a stand-in of the frozen category.
+"""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import regex
+from numpy.typing import NDArray
+
+VERSION = "16.0.0"  # the version that Hugging Face's tokenizers 0.23 splits by
+
+
+@cache
+def _runs() -> list[tuple[str, int]]:
+    lines = Path(__file__).with_name("unicode_categories.txt").read_text("ascii").splitlines()
+    return [(run[:2], int(run[2:])) for line in lines if line[0] != "#" for run in line.split()]
+
+
+@cache
+def _categories() -> tuple[list[str], NDArray[Any]]:
+    """The categories' names, and for each code point the index of its category."""
+    names = sorted({name for name, _ in _runs()})
+    indices = np.array([names.index(name) for name, _ in _runs()], np.uint8)
+    return names, np.repeat(indices, [length for _, length in _runs()])
+
+
+def category(character: str) -> str:
+    """The frozen General_Category.
+
+    >>> category("ῆ")
+    'Ll'
+    """
+    names, indices = _categories()
+    return str(names[indices[ord(character)]])
+
+
+@cache
+def _stand_ins() -> dict[str, str]:
+    """For each category an old, plain member: its first past Latin-1, which no pattern names."""
+    stand_ins = {"Cc": "\0", "Cn": "\uffff"}  # U+FFFF is never to be assigned
+    start = 0
+    for name, length in _runs():
+        if start > 0xFF:
+            stand_ins.setdefault(name, chr(start))
+        start += length
+    return stand_ins
+
+
+@cache
+def _freeze_character(character: str) -> str:
+    name = category(character)
+    return character if regex.match(rf"\p{{{name}}}", character) else _stand_ins()[name]
+
+
+def freeze(text: str) -> str:
+    """A text of the same length on which `regex` sees the frozen categories."""
+    return text.translate({ord(character): _freeze_character(character) for character in set(text)})
+
+
+def representatives() -> tuple[str, NDArray[Any]]:
+    """A few characters, and for each code point the index of the one that patterns treat alike.
+
+    Latin-1 and the long s (an `s` when case is ignored) stand for themselves, since a pattern may
+    name them. Any other character matters by its category alone.
+    """
+    names, indices = _categories()
+    named = [*range(0x100), ord("ſ")]
+    indices = indices.astype(np.uint16)
+    indices[named] = len(names) + np.arange(len(named))
+    return "".join([*(_stand_ins()[name] for name in names), *map(chr, named)]), indices
