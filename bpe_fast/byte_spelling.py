@@ -1,0 +1,15 @@
+"""How tokenizer.json spells bytes: each as one printable character, the convention of GPT-2."""
+
+_PRINTABLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
+_OTHERS = [byte for byte in range(256) if byte not in _PRINTABLE]
+
+# ALPHABET[byte]: a printable Latin-1 character is itself, and the rest follow from U+0100 on.
+ALPHABET = "".join(chr(b if b in _PRINTABLE else 0x100 + _OTHERS.index(b)) for b in range(256))
+
+
+def spell(token: bytes) -> str:
+    """
+    >>> spell(" μ".encode())
+    'ĠÎ¼'
+    """
+    return token.decode("latin-1").translate(ALPHABET)

@@ -1,0 +1,22 @@
+"""Where compiled kernels and scanner tables are kept between processes."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from platformdirs import user_cache_dir
+
+
+def cache_folder(sources: Iterable[Path], settings: str = "") -> Path | None:
+    """A folder for what is built from these files and settings, or None if it can't be written."""
+    digest = hashlib.sha256(settings.encode())
+    for source in sorted(sources):
+        digest.update(source.read_bytes())
+    root = os.environ.get("BPE_FAST_CACHE") or user_cache_dir("bpe-fast")
+    folder = Path(root, digest.hexdigest()[:16])
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return None
+    return folder if os.access(folder, os.W_OK) else None

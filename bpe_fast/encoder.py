@@ -1,0 +1,136 @@
+"""Text to ids: scan, encode each distinct piece once, and copy."""
+
+import threading
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from bpe_fast import special_tokens
+from bpe_fast.buffers import power_of_two, with_room
+from bpe_fast.kernels.encode import (
+    NO_MERGE,
+    TOKEN,
+    Merges,
+    encode_pieces,
+    encode_text,
+    enter_merges,
+)
+from bpe_fast.kernels.jit import Array
+from bpe_fast.kernels.machine import PADDING
+from bpe_fast.kernels.scan import INVALID
+from bpe_fast.parallel import map_in_order
+from bpe_fast.piece_table import PieceTable
+from bpe_fast.progress import progress_bar
+from bpe_fast.ragged import Ragged
+from bpe_fast.scan_table import scan_table
+from bpe_fast.scanner import Scanner
+from bpe_fast.special_tokens import NO_SPECIAL
+from bpe_fast.texts import Texts, batches, known_size
+from bpe_fast.vocabulary import Vocabulary
+
+SHORT_TEXT = 1 << 12  # bytes up to which a table of pieces costs more than it saves
+
+_MOST_REMEMBERED = 1 << 26  # bytes of distinct pieces after which a thread starts a new table
+
+
+class Encoded(NamedTuple):
+    """The next stretch of ids, and the places in it at which texts end."""
+
+    ids: Array
+    text_ends: Array
+    n_bytes: int
+
+
+class _BlockEncoder:
+    """One thread's encoder, which remembers the ids of the pieces that it has met."""
+
+    def __init__(self, vocabulary: Vocabulary, merges: Merges, pretokenizer: str) -> None:
+        self._vocabulary, self._merges = vocabulary, merges
+        self._scanner = Scanner(pretokenizer)
+        self._forget()
+
+    def _forget(self) -> None:
+        self._pieces = PieceTable()
+        self._known = Ragged(np.zeros(0, self._vocabulary.dtype), np.zeros(1, np.int64))
+
+    def __call__(self, job: special_tokens.Split) -> Encoded:
+        if self._pieces.offsets[-1] > _MOST_REMEMBERED:
+            self._forget()
+        n_known = len(self._pieces)
+        data, cuts, firsts = self._scanner.scan(job.parts)
+        piece_ids = self._pieces.add(data, cuts)
+        self._learn(n_known)
+        ids, ends = self._known.join(piece_ids, firsts[1:])
+        ends, is_special = ends[: len(job.endings)], job.endings != NO_SPECIAL
+        if is_special.any():
+            special_ids = self._vocabulary.first_special + job.endings[is_special]
+            ids = np.insert(ids, ends[is_special], special_ids)
+            ends = (ends + np.cumsum(is_special))[~is_special]
+        return Encoded(ids, ends, len(job.parts.data))
+
+    def _learn(self, first_new: int) -> None:
+        data, cuts = self._pieces.since(first_new)
+        ids, ends = self._known
+        n_ids = ends[first_new] // ids.itemsize
+        ids = with_room(ids, n_ids + cuts[-1] + PADDING, keep=n_ids)
+        ends = with_room(ends, len(self._pieces) + 1, keep=first_new + 1)
+        tree = np.empty(2 * int(np.diff(cuts).max(initial=0)), np.int64)
+        encode_pieces(self._merges, data, cuts, tree, ids, ends[first_new:])
+        self._known = Ragged(ids, ends)
+
+
+class _Scratch(threading.local):
+    """What `encode_text` works in, for each thread."""
+
+    def __init__(self, dtype: type) -> None:
+        self.arrays: tuple[Array, Array, Array, Array] = (
+            np.empty(SHORT_TEXT + PADDING, np.uint8),
+            np.empty(SHORT_TEXT + 1, np.uint32),
+            np.empty(2 * SHORT_TEXT, np.int64),
+            np.empty(SHORT_TEXT, dtype),
+        )
+
+
+class Encoder:
+    """Safe to share between threads."""
+
+    def __init__(self, vocabulary: Vocabulary, pretokenizer: str) -> None:
+        self._vocabulary, self._pretokenizer = vocabulary, pretokenizer
+        self._table = scan_table(pretokenizer)
+        self._scratch = _Scratch(vocabulary.dtype)
+        # Mostly empty, because most look-ups are for pairs that are not there.
+        pairs = np.zeros((power_of_two(4 * len(vocabulary.merges) + 2), 2), np.int64)
+        pairs[:, TOKEN] = NO_MERGE
+        self._merges = Merges(pairs, np.diff(vocabulary.table.offsets).astype(np.uint32))
+        enter_merges(self._merges, vocabulary.merges)
+
+    def encode(self, text: bytes, allow_special: bool, threads: int | None) -> Array:
+        specials = self._vocabulary.special_tokens if allow_special else ()
+        if len(text) <= SHORT_TEXT and not any(token.encode() in text for token in specials):
+            scratch, data = self._scratch.arrays, np.frombuffer(bytearray(text), np.uint8)
+            n_ids = encode_text(self._table, self._merges, data, *scratch)
+            if n_ids != INVALID:
+                return scratch[-1][:n_ids].copy()
+        return np.concatenate([part.ids for part in self.stream(text, allow_special, threads)])
+
+    def stream(
+        self, texts: Texts, allow_special: bool, threads: int | None, progress: bool = False
+    ) -> Iterator[Encoded]:
+        """The ids of all the texts, a block at a time."""
+
+        def new_worker() -> _BlockEncoder:
+            return _BlockEncoder(self._vocabulary, self._merges, self._pretokenizer)
+
+        with progress_bar(progress, "Encoding", "B", known_size(texts)) as bar:
+            for part in map_in_order(new_worker, self._jobs(texts, allow_special), threads):
+                bar.update(part.n_bytes)
+                yield part
+
+    def _jobs(self, texts: Texts, allow_special: bool) -> Iterator[special_tokens.Split]:
+        scanner = Scanner(self._pretokenizer)
+        specials = self._vocabulary.special_tokens if allow_special else ()
+        for batch in batches(texts):
+            parts, endings = special_tokens.split(batch, specials)
+            for block in scanner.blocks(parts):
+                yield special_tokens.Split(block.texts, endings[block.finished])

@@ -1,0 +1,1 @@
+"""The numba kernels. They allocate nothing and check nothing: their callers do both."""

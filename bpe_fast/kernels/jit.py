@@ -1,0 +1,56 @@
+"""All compile policy: the two decorators, and the cache that they write to."""
+
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import config, event
+from numpy.typing import NDArray
+
+from bpe_fast.cache import cache_folder
+
+Array = NDArray[Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+BOUNDS_CHECKED = bool(config.BOUNDSCHECK)  # set by NUMBA_BOUNDSCHECK=1
+
+# Without numba's runtime a kernel cannot allocate, and passing an array costs no reference count.
+_OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+# numba's own cache key misses both edits to callees in other files and the bounds-check flag.
+_CACHE = cache_folder(Path(__file__).parent.glob("*.py"), f"{numba.__version__} {BOUNDS_CHECKED}")
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+    users_folder, config.CACHE_DIR = config.CACHE_DIR, str(_CACHE)  # read once, while decorating
+    try:
+        return cast(Function, numba.njit(cache=_CACHE is not None, **_OPTIONS)(function))
+    finally:
+        config.CACHE_DIR = users_folder
+
+
+def inline(function: Function) -> Function:
+    """Compile a function that only kernels call, into each of them."""
+    options = {"forceinline": True, "no_cpython_wrapper": True, **_OPTIONS}
+    return cast(Function, numba.njit(**options)(function))
+
+
+class _CompileNotice(event.Listener):
+    """Explains the pause of the first use, once."""
+
+    shown = False
+
+    def on_start(self, event: Any) -> None:
+        if not self.shown and event.data["dispatcher"].__module__.startswith(__package__):
+            self.shown = True
+            where = f"kept in {_CACHE}" if _CACHE else "set BPE_FAST_CACHE to keep them"
+            logging.getLogger("bpe_fast").warning("Compiling kernels for first use (%s).", where)
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

@@ -1,0 +1,92 @@
+"""The trainer's index: for each pair of tokens its count and its sites, and a heap of the pairs.
+
+A *site* is a position at which a pair starts. Every pair comes into being in one pass, that of the
+merge which makes its younger token. So its sites are listed once, in rising order, and afterwards
+its count can only fall and its first site only move right. A heap entry may therefore be out of
+date but never too modest, and is checked only when it reaches the top.
+"""
+
+from typing import NamedTuple
+
+from bpe_fast.kernels import heap
+from bpe_fast.kernels.jit import Array, inline, kernel
+from bpe_fast.kernels.machine import unsigned
+from bpe_fast.kernels.pair_table import EMPTY, KEY, find_row, pair_key, pair_of
+from bpe_fast.kernels.symbols import Symbols, holds_pair
+
+COUNT, HEAD, END = 1, 2, 3  # columns of `pairs`; a pair's sites are among sites[HEAD:END]
+N_PAIRS, N_QUEUED, N_SITES = 0, 1, 2  # places in `used`
+WEIGHT, CURSOR = 0, 1  # columns of a tally
+
+
+class PairIndex(NamedTuple):
+    pairs: Array  # a pair table
+    sites: Array
+    queue: Array  # a heap of (count, tie-breaker, pair key)
+    used: Array  # how much of those three is in use
+    tie_order: Array  # [token] its rank in a tie; empty if ties go to the first site
+    min_count: int  # rarer pairs will never be merged, so they are left out
+    max_length: int  # and so are pairs that span more bytes
+
+
+@kernel
+def open_pair(index: PairIndex, symbols: Symbols, left: int, right: int, tally: Array) -> bool:
+    """Enter a new pair, unless it is to be left out.
+
+    `tally` comes with the pair's count and, as CURSOR, its number of sites. If the pair is entered,
+    CURSOR becomes the place in `sites` where the caller must write them.
+    """
+    length = symbols.lengths[left] + symbols.lengths[right]
+    if tally[WEIGHT] < index.min_count or length > index.max_length:
+        return False
+    key, head = pair_key(left, right), index.used[N_SITES]
+    pair = index.pairs[find_row(index.pairs, key)]
+    pair[KEY], pair[COUNT], pair[HEAD], pair[END] = key, tally[WEIGHT], head, head + tally[CURSOR]
+    index.used[N_PAIRS] += 1
+    index.used[N_SITES], tally[CURSOR] = pair[END], head
+    # A tie-breaker of -1 is better than any true one, and is put right at the top of the heap.
+    heap.push(index.queue, index.used[N_QUEUED], (tally[WEIGHT], -1, key))
+    index.used[N_QUEUED] += 1
+    return True
+
+
+@inline
+def add_site(sites: Array, tally: Array, position: int) -> None:
+    sites[unsigned(tally[CURSOR])] = position
+    tally[CURSOR] += 1
+
+
+@inline
+def discount(index: PairIndex, left: int, right: int, weight: int) -> None:
+    """Lower a pair's count. For a pair that was left out this hits an empty row, harmlessly."""
+    index.pairs[find_row(index.pairs, pair_key(left, right)), COUNT] -= weight
+
+
+@inline
+def _tie_breaker(index: PairIndex, symbols: Symbols, pair: Array) -> int:
+    left, right = pair_of(pair[KEY])
+    if len(index.tie_order):
+        return pair_key(index.tie_order[left], index.tie_order[right])
+    while not holds_pair(symbols, index.sites[pair[HEAD]], left, right):
+        pair[HEAD] += 1
+    return index.sites[pair[HEAD]]
+
+
+@kernel
+def best_pair(index: PairIndex, symbols: Symbols) -> int:
+    """The key of the pair to merge next, or EMPTY if there is none."""
+    queue, used = index.queue, index.used
+    while used[N_QUEUED]:
+        count, tie_breaker, key = heap.entry_at(queue, 0)
+        pair = index.pairs[find_row(index.pairs, key)]
+        if pair[COUNT] < index.min_count:
+            used[N_QUEUED] -= 1
+            replacement = heap.entry_at(queue, used[N_QUEUED])
+        elif pair[COUNT] < count:
+            replacement = (pair[COUNT], tie_breaker, key)
+        else:
+            replacement = (count, _tie_breaker(index, symbols, pair), key)
+            if replacement[1] == tie_breaker:
+                return key
+        heap.replace_top(queue, used[N_QUEUED], replacement)
+    return EMPTY

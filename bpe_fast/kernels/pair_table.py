@@ -1,0 +1,48 @@
+"""An open-addressing table from a pair of tokens to a few integers.
+
+It is an int64 array with a power of two of rows, never full. Column KEY holds the pair, or EMPTY;
+the other columns are the caller's.
+"""
+
+from bpe_fast.kernels.jit import Array, inline, kernel
+from bpe_fast.kernels.machine import signed, unsigned
+
+KEY = 0
+EMPTY = 0
+
+_GOLDEN_RATIO = unsigned(0x9E3779B97F4A7C15)
+
+
+@inline
+def pair_key(left: int, right: int) -> int:
+    return (signed(left) + 1) << 24 | signed(right)  # never EMPTY
+
+
+@inline
+def pair_of(key: int) -> tuple[int, int]:
+    return (key >> 24) - 1, key & 0xFFFFFF
+
+
+@inline
+def home_row(table: Array, key: int) -> int:
+    return unsigned(key) * _GOLDEN_RATIO >> unsigned(32) & unsigned(len(table) - 1)
+
+
+@inline
+def find_row(table: Array, key: int) -> int:
+    """The row that holds the key, or else the empty row where it belongs."""
+    row = home_row(table, key)
+    # One test for both ways to stop, because which of them it will be is unpredictable.
+    while min(unsigned(table[row, KEY] ^ key), unsigned(table[row, KEY])):
+        row = (row + unsigned(1)) & unsigned(len(table) - 1)
+    return row
+
+
+@kernel
+def insert_rows(table: Array, rows: Array) -> None:
+    """Copy the rows that are not empty into the table."""
+    for source in range(len(rows)):
+        if rows[source, KEY] != EMPTY:
+            row = find_row(table, rows[source, KEY])
+            for column in range(rows.shape[1]):
+                table[row, column] = rows[source, column]

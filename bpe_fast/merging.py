@@ -1,0 +1,87 @@
+"""From counted pieces to merges: sets up the trainer's arrays and drives its kernels."""
+
+import numpy as np
+
+from bpe_fast.buffers import id_dtype, power_of_two, with_room
+from bpe_fast.counting import PieceCounts
+from bpe_fast.kernels.jit import Array
+from bpe_fast.kernels.merge import Neighbours, index_byte_pairs, learn_merges
+from bpe_fast.kernels.pair_index import N_PAIRS, N_QUEUED, PairIndex
+from bpe_fast.kernels.pair_table import insert_rows
+from bpe_fast.kernels.symbols import CELL, Symbols, lay_out
+from bpe_fast.progress import progress_bar
+
+MAX_POSITIONS = (1 << 32) - 1  # sites are uint32
+
+
+def merges_from(pieces: PieceCounts, n_wanted: int, progress: bool) -> Array:
+    """The first `n_wanted` merges, or all that there are."""
+    lengths = np.diff(pieces.offsets)
+    n_byte_pairs = int(lengths.sum()) - len(lengths)
+    merges = np.zeros((min(n_wanted, n_byte_pairs), 2), np.int32)
+    if not len(merges):
+        return merges
+    symbols = _symbols(pieces, lengths, gap=256 + len(merges))
+    index = PairIndex(
+        pairs=np.zeros((0, 4), np.int64),
+        # Each site merged takes one pair of bytes away, and lists at most two new sites. Pages
+        # that are never written cost no memory.
+        sites=np.empty(4 * n_byte_pairs + 1, np.uint32),
+        queue=np.zeros((0, 3), np.int64),
+        used=np.zeros(3, np.int64),
+        tie_order=np.zeros(0, np.int64),
+        min_count=_lowest_possible_count(pieces.counts[lengths > 1], len(merges)),
+        max_length=MAX_POSITIONS,
+    )
+    index = _with_room_for(index, min(n_byte_pairs, 256 * 256))
+    index_byte_pairs(index, symbols, np.zeros((257, 257, 2), np.int64))
+    before, after = (_neighbours(symbols, n_byte_pairs) for _ in range(2))
+    n_merges, pairs_left = 0, True
+    with progress_bar(progress, "Merging", " merges", len(merges)) as bar:
+        while pairs_left and n_merges < len(merges):
+            index = _with_room_for(index, 2 * (256 + n_merges) + 2)
+            n_merges, pairs_left = learn_merges(index, symbols, before, after, merges, n_merges)
+            bar.update(n_merges - bar.n)
+    return merges[:n_merges]
+
+
+def _lowest_possible_count(counts: Array, n_merges: int) -> int:
+    """A count that each of the first n merges reaches: that of the nth most frequent piece.
+
+    Before any of them there are fewer than n merged tokens, so one of the n most frequent pieces
+    of two or more bytes is not yet a single token, and its pairs are at least as frequent as it.
+    """
+    return int(np.partition(counts, -n_merges)[-n_merges]) if n_merges <= len(counts) else 1
+
+
+def _symbols(pieces: PieceCounts, lengths: Array, gap: int) -> Symbols:
+    n_cells = 1 + int((lengths // CELL + 1).sum())
+    if n_cells * CELL > MAX_POSITIONS:
+        raise ValueError("the distinct pieces come to over 4 GiB: train on a sample of the text")
+    symbols = Symbols(
+        tokens=np.full(n_cells * CELL, gap, id_dtype(gap + 1)),
+        weights=np.zeros(n_cells, np.int64),
+        lengths=np.ones(gap + 1, np.uint32),
+        gap=gap,
+    )
+    lay_out(symbols, *pieces)
+    return symbols
+
+
+def _neighbours(symbols: Symbols, most_sites: int) -> Neighbours:
+    return Neighbours(
+        at_site=np.empty(most_sites, symbols.tokens.dtype),
+        tallies=np.zeros((symbols.gap + 1, 2), np.int64),
+        distinct=np.empty(symbols.gap + 2, symbols.tokens.dtype),
+    )
+
+
+def _with_room_for(index: PairIndex, n_new_pairs: int) -> PairIndex:
+    """The pair table stays at most half full."""
+    n_rows = 2 * (index.used[N_PAIRS] + n_new_pairs)
+    if n_rows <= len(index.pairs):
+        return index
+    pairs = np.zeros((power_of_two(n_rows), 4), np.int64)
+    insert_rows(pairs, index.pairs)
+    queue = with_room(index.queue, len(pairs) // 2, keep=index.used[N_QUEUED])
+    return index._replace(pairs=pairs, queue=queue)

@@ -1,0 +1,15 @@
+import pytest
+
+import bpe_fast
+
+
+@pytest.fixture(scope="session")
+def greek(books):
+    return bpe_fast.train(books, 1500, special_tokens=["[EOS]", "<|pad|>"])
+
+
+@pytest.fixture
+def tiny_blocks(monkeypatch):
+    """Makes a short text span many blocks, and so many threads."""
+    monkeypatch.setattr("bpe_fast.scanner.BLOCK_BYTES", 37)
+    monkeypatch.setattr("bpe_fast.encoder.SHORT_TEXT", 0)

@@ -1,0 +1,78 @@
+import random
+from itertools import product
+
+import pytest
+import regex
+from hypothesis import given, settings
+
+from bpe_fast import pretokenize, reference, unicode
+from bpe_fast.automaton import _symbols
+from bpe_fast.pretokenizers import PRETOKENIZERS
+from bpe_fast.scanner import Scanner
+from bpe_fast.texts import batches
+from tests.strategies import any_bytes, long_mixture, pretokenizers, unicode_text
+
+EVERY_CHARACTER = "".join(chr(c) for c in range(0x110000) if not 0xD800 <= c < 0xE000)
+
+
+@pytest.mark.parametrize(
+    ("pretokenizer", "pieces"),
+    [
+        ("none", ["it's  12 α\u0301ν!\n"]),
+        ("gpt2", ["it", "'s", " ", " 12", " α", "\u0301", "ν", "!", "\n"]),
+        ("words", ["it", "'", "s", " ", " 12", " α\u0301ν", "!", "\n"]),
+    ],
+)
+def test_known_cuts(pretokenizer, pieces):
+    assert pretokenize("".join(pieces), pretokenizer) == pieces
+
+
+def test_a_mark_on_a_sign_does_not_join_the_next_word():
+    assert pretokenize("❤\ufe0fab") == ["❤\ufe0f", "ab"]
+
+
+@settings(max_examples=600)
+@given(unicode_text | any_bytes, pretokenizers)
+def test_pieces_equal_the_references(text, pretokenizer):
+    data = text.encode() if isinstance(text, str) else text
+    assert pretokenize(data, pretokenizer) == reference.pretokenize(text, pretokenizer)
+
+
+@pytest.mark.parametrize("pretokenizer", PRETOKENIZERS)
+def test_every_short_sequence_of_symbols(pretokenizer):
+    pattern, character_sets = PRETOKENIZERS[pretokenizer]
+    examples = _symbols(character_sets)[0]
+    length = max(n for n in range(1, 8) if len(examples) ** n <= 150_000)
+    texts = ["".join(characters) for characters in product(examples, repeat=length)]
+    scanner, find = Scanner(pretokenizer), regex.compile(pattern).findall
+    sizes = []
+    for batch in batches(texts):
+        cuts = scanner.scan(batch).cuts
+        sizes += (cuts[1:] - cuts[:-1]).tolist()
+    assert sizes == [len(piece.encode()) for text in texts for piece in find(text)]
+
+
+@pytest.mark.parametrize("valid", [True, False])
+@pytest.mark.parametrize("pretokenizer", PRETOKENIZERS)
+def test_long_texts_in_lanes_and_blocks(pretokenizer, valid, monkeypatch):
+    rng = random.Random(0)
+    for _ in range(60):
+        monkeypatch.setattr("bpe_fast.scanner.BLOCK_BYTES", rng.choice([50, 1000, 1 << 20]))
+        text = long_mixture(rng, rng.choice([200, 6000]), valid)
+        assert pretokenize(text, pretokenizer) == reference.pretokenize(text, pretokenizer)
+
+
+def test_every_code_point_is_classed_as_in_the_reference():
+    text = EVERY_CHARACTER.encode()
+    assert pretokenize(text) == reference.pretokenize(text)
+
+
+def test_categories_are_frozen_at_unicode_16():
+    letters = sum(unicode.category(character)[0] == "L" for character in EVERY_CHARACTER)
+    assert letters == 141_028
+    assert pretokenize("a\U000323b0") == ["a", "\U000323b0"]  # a letter since Unicode 17
+
+
+def test_unknown_pretokenizer():
+    with pytest.raises(ValueError, match="'wrds': choose from none, gpt2, words"):
+        pretokenize("a", "wrds")
