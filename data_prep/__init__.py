@@ -1,0 +1,6 @@
+"""Files to a clean, split corpus."""
+
+import lazy_loader
+
+# The names in __init__.pyi load on first use, so that opening a corpus imports no parser.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

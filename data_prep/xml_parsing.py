@@ -1,0 +1,65 @@
+"""Parse XML that leans on a DTD for its entities, without loading a DTD or anything else."""
+
+import re
+from html.entities import html5
+from typing import Any
+
+from bs4.dammit import EncodingDetector
+from lxml import etree
+
+from data_prep.decoding import decode
+
+# An unknown entity is an error only if it is in text that is kept, so its name is carried along
+# between two noncharacters.
+_UNKNOWN = "\ufdd0{}\ufdd1"
+_UNKNOWN_NAME = re.compile(_UNKNOWN.format("(.*?)"))
+
+_ENTITIES = {**html5, "c;": "Ↄ"}  # Perseus' reversed C, of Roman numerals
+_REFERENCE = re.compile(r"&([A-Za-z_][\w.-]*);")
+_CDATA = re.compile(r"(<!\[CDATA\[.*?(?:\]\]>|\Z))", re.DOTALL)
+_INTERNAL_DECLARATION = re.compile(r"""<!ENTITY\s+([\w.-]+)\s+["']""")
+
+
+class _NothingOutside(etree.Resolver):
+    """Answers every request for a DTD or an outside entity with an empty string."""
+
+    def resolve(self, system_url: str, public_id: str, context: object) -> Any:
+        return self.resolve_string("", context)
+
+
+def parse(data: bytes, encoding: str) -> etree._Element:
+    """The root element. `encoding` holds for a file that does not declare its own."""
+    text = decode(data, EncodingDetector.find_declared_encoding(data) or encoding)
+    parser = etree.XMLParser(
+        encoding="utf-8",
+        resolve_entities=True,
+        no_network=True,
+        remove_comments=True,
+        remove_pis=True,
+        collect_ids=False,  # or a repeated xml:id would be an error
+    )
+    parser.resolvers.add(_NothingOutside())
+    try:
+        return etree.fromstring(_resolve_entities(text).encode(), parser)
+    except etree.XMLSyntaxError as error:
+        raise ValueError(f"it is not well-formed XML: {error.msg}") from None
+
+
+def refuse_unknown_entities(text: str) -> None:
+    if names := _UNKNOWN_NAME.findall(text):
+        raise ValueError(f"its text has the unknown entity &{names[0]};")
+
+
+def _resolve_entities(text: str) -> str:
+    """Spell entities as character references, but leave the parser those that the file defines."""
+    declared = set(_INTERNAL_DECLARATION.findall(text))
+
+    def spell(reference: re.Match[str]) -> str:
+        if reference[1] in declared:
+            return reference[0]
+        characters = _ENTITIES.get(reference[1] + ";", _UNKNOWN.format(reference[1]))
+        return "".join(f"&#{ord(character)};" for character in characters)
+
+    parts = _CDATA.split(text)
+    parts[::2] = [_REFERENCE.sub(spell, part) for part in parts[::2]]
+    return "".join(parts)
