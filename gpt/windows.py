@@ -1,0 +1,40 @@
+"""Training batches: windows onto one long array of ids, which may be memory-mapped."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def cut_windows(tokens: Array, starts: Array, length: int, device: torch.device) -> torch.Tensor:
+    """A row of `length` ids from each start."""
+    windows = np.lib.stride_tricks.sliding_window_view(tokens, length)[starts]
+    return torch.from_numpy(windows.astype(np.int64)).to(device, non_blocking=True)
+
+
+@dataclass(frozen=True)
+class Windows:
+    """Each row of `starts` is one way to tile `tokens` with windows. An epoch takes one row, in a
+    new order. Two `Windows` with the same shape of `starts` make the same choices from one seed."""
+
+    tokens: Array
+    starts: Array
+
+    def batches(self, batch_size: int, context: int, seed: int) -> Iterator[Array]:
+        """The starts of each batch's windows, without end. A window has `context + 1` ids."""
+        last_start = len(self.tokens) - context - 1
+        if last_start < 0 or not self.starts.size:
+            raise ValueError("the training text is shorter than the model's context")
+        random = np.random.default_rng(seed)
+        waiting = np.zeros(0, np.int64)
+        while True:
+            while len(waiting) < batch_size:
+                epoch = random.permutation(self.starts[random.integers(len(self.starts))])
+                waiting = np.concatenate([waiting, np.minimum(epoch, last_start)])
+            yield waiting[:batch_size]
+            waiting = waiting[batch_size:]
