@@ -1,0 +1,177 @@
+"""The `bpe-fast` command. Each subcommand is a thin call of one function, imported as it runs."""
+
+import sys
+import warnings
+from pathlib import Path
+from typing import Annotated, NoReturn
+
+import typer
+from typer import Argument, Option
+
+import bpe_fast
+import data_prep
+import experiments
+from bpe_fast.pretokenizers import PRETOKENIZERS
+
+app = typer.Typer(
+    help="How do vocabulary size and pre-tokenization change a language model's loss?",
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+_PRETOKENIZER_NAMES = ", ".join(PRETOKENIZERS)
+
+Inputs = Annotated[
+    list[Path], Argument(help="A corpus file, or raw text and TEI files or folders.")
+]
+Encoding = Annotated[str, Option(help="The encoding of files that do not declare their own.")]
+
+
+@app.command()
+def corpus(
+    paths: Annotated[list[Path] | None, Argument(help="Text and TEI files, or folders.")] = None,
+    output: Annotated[Path, Option("--output", "-o", help="The corpus.")] = Path("corpus.arrow"),
+    sample: Annotated[bool, Option("--sample", help="Use the Greek New Testament.")] = False,
+    language: Annotated[str | None, Option(help="Take TEI in this language only.")] = None,
+    encoding: Encoding = "utf-8",
+    normalize: Annotated[bool, Option(help="NFC, and one elision mark in Greek.")] = True,
+    held_out: Annotated[float, Option(help="Share for validation, and again for test.")] = 0.05,
+    seed: Annotated[int, Option(help="Decides which documents are held out.")] = 0,
+) -> None:
+    """Turn files into a corpus, split for training, validation and test."""
+    if sample == bool(paths):
+        raise ValueError("give either files and folders, or --sample")
+    if paths:
+        build = data_prep.build_corpus(
+            paths,
+            output,
+            language=language,
+            encoding=encoding,
+            normalize=normalize,
+            held_out=held_out,
+            seed=seed,
+            progress=True,
+        )
+    else:
+        build = data_prep.build_sample(output, normalize=normalize, held_out=held_out, seed=seed)
+    print(f"{build.summary()}\nWrote {output}")
+
+
+@app.command()
+def train(
+    paths: Inputs,
+    output: Annotated[Path, Option("--output", "-o", help="The file.")] = Path("tokenizer.json"),
+    vocab_size: Annotated[int, Option(help="Bytes, merges and special tokens together.")] = 8192,
+    pretokenizer: Annotated[str, Option(help=f"One of {_PRETOKENIZER_NAMES}.")] = "words",
+    special_token: Annotated[list[str] | None, Option(help="One more besides [EOS].")] = None,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Train a tokenizer on a corpus' training split, or on raw files."""
+    tokenizer = experiments.train_on_files(
+        paths,
+        vocab_size,
+        pretokenizer=pretokenizer,
+        special_tokens=list(dict.fromkeys(["[EOS]", *(special_token or [])])),
+        encoding=encoding,
+        progress=True,
+    )
+    tokenizer.save(output)
+    print(f"Wrote {output}: {tokenizer.vocab_size:,} tokens")
+
+
+@app.command()
+def encode(
+    paths: Inputs,
+    tokenizer: Annotated[Path, Option(help="A tokenizer.json.")],
+    output: Annotated[Path, Option("--output", "-o", help="The folder.")] = Path("tokens"),
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Encode a corpus, or raw files, into NumPy and Arrow arrays."""
+    loaded = bpe_fast.Tokenizer.load(tokenizer)
+    arrays = experiments.encode_files(paths, loaded, output, encoding=encoding, progress=True)
+    print(f"Wrote {output}: {len(arrays.tokens):,} tokens in {len(arrays.documents):,} documents")
+
+
+@app.command()
+def show(
+    tokenizer: Annotated[Path, Argument(help="A tokenizer.json.")],
+    text: Annotated[str, Argument(help="The text to cut.")],
+) -> None:
+    """Show the tokens of a text."""
+    print(experiments.show_tokens(bpe_fast.Tokenizer.load(tokenizer), text))
+
+
+@app.command()
+def sweep(
+    corpus: Annotated[Path, Argument(help="A corpus file.")],
+    output: Annotated[Path, Option("--output", "-o", help="The study's folder.")] = Path("study"),
+    vocab_sizes: Annotated[str, Option(help="Separated by commas.")] = "512,2048,8192",
+    pretokenizers: Annotated[str, Option(help=f"Some of {_PRETOKENIZER_NAMES}.")] = "words",
+    seeds: Annotated[int, Option(help="Runs of each setting.")] = 1,
+    model: Annotated[str, Option(help="tiny (for a CPU), small or medium.")] = "tiny",
+    steps: Annotated[int | None, Option(help="Training steps, if not the model's own.")] = None,
+) -> None:
+    """Train a GPT for each vocabulary size and pre-tokenizer, on equal text."""
+    if not all(size.isdecimal() for size in _items(vocab_sizes)):
+        raise ValueError(f"--vocab-sizes takes numbers such as 512,2048, not {vocab_sizes!r}")
+    from experiments.summary import table_text
+
+    results = experiments.sweep(
+        corpus,
+        output,
+        vocab_sizes=[int(size) for size in _items(vocab_sizes)],
+        pretokenizers=_items(pretokenizers),
+        seeds=seeds,
+        model=model,
+        steps=steps,
+        progress=True,
+    )
+    print(f"{table_text(results)}\nReport: {output / 'report.html'}")
+
+
+@app.command()
+def report(study: Annotated[Path, Argument(help="A study's folder.")]) -> None:
+    """Draw a study's figures and report again from its stored results."""
+    print(f"Report: {experiments.write_report(study)}")
+
+
+@app.command()
+def generate(
+    run: Annotated[Path, Argument(help="A folder in a study's runs/.")],
+    prompt: Annotated[str, Option(help="The text to continue.")] = "",
+    tokens: Annotated[int, Option(help="The most tokens to add.")] = 200,
+    temperature: Annotated[float, Option(help="0 always takes the likeliest token.")] = 0.8,
+    seed: Annotated[int, Option(help="Another seed gives another text.")] = 0,
+) -> None:
+    """Continue a text with a trained model."""
+    for text in experiments.generate(
+        run, prompt, tokens=tokens, temperature=temperature, seed=seed
+    ):
+        print(text, end="", flush=True)
+    print()
+
+
+def _items(listed: str) -> list[str]:
+    return listed.replace(",", " ").split()
+
+
+def _fail(message: str, status: int = 1) -> NoReturn:
+    print("Error:", " ".join(message.splitlines()), file=sys.stderr)
+    sys.exit(status)
+
+
+def main(arguments: list[str] | None = None) -> NoReturn:
+    """Run a command. A user's mistake ends in one line, not a traceback."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: print("Warning:", message, file=sys.stderr)
+            sys.exit(app(arguments or ["--help"], prog_name="bpe-fast", standalone_mode=False))
+    except typer.TyperException as error:
+        _fail(f"{error.format_message()} (see --help)", status=2)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except ValueError as error:
+        _fail(str(error))

@@ -1,0 +1,27 @@
+"""A small study of the Greek New Testament, from end to end: `python -m experiments.demo`."""
+
+from pathlib import Path
+
+import data_prep
+import experiments
+from experiments.summary import table_text
+
+
+def main(folder: Path = Path("demo")) -> None:
+    print(data_prep.build_sample(folder / "corpus.arrow").summary(), end="\n\n", flush=True)
+    results = experiments.sweep(
+        folder / "corpus.arrow",
+        folder,
+        vocab_sizes=[512, 1024, 2048, 4096],
+        pretokenizers=["words", "none"],
+        progress=True,
+    )
+    print(table_text(results))
+    best = folder / "runs" / results.sort_by("validation_bpb")["run"][0].as_py()
+    print(f"\nA continuation from {best}:")
+    print("".join(experiments.generate(best, "Ἐν ἀρχῇ ἦν ὁ λόγος", tokens=80)))
+    print(f"\nReport: {folder / 'report.html'}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,63 @@
+"""Train and apply tokenizers, given the paths of a corpus or of raw files."""
+
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+import bpe_fast
+import data_prep
+from bpe_fast.storage import StrPath
+from bpe_fast.token_arrays import EOS
+
+
+def train_on_files(
+    paths: Sequence[StrPath],
+    vocab_size: int,
+    *,
+    special_tokens: Sequence[str] = (EOS,),
+    encoding: str = "utf-8",
+    progress: bool = False,
+    **options: Any,
+) -> bpe_fast.Tokenizer:
+    """Train on a corpus' training split, or on all the text of raw files and folders. The options
+    are those of `bpe_fast.train`."""
+    texts = data_prep.split_of(_documents(paths, encoding, progress), "train")["text"]
+    return bpe_fast.train(
+        texts, vocab_size, special_tokens=special_tokens, progress=progress, **options
+    )
+
+
+def encode_files(
+    paths: Sequence[StrPath],
+    tokenizer: bpe_fast.Tokenizer,
+    output: StrPath,
+    *,
+    encoding: str = "utf-8",
+    progress: bool = False,
+) -> bpe_fast.TokenArrays:
+    """Encode a corpus, or raw files and folders, into a folder of token arrays."""
+    documents = _documents(paths, encoding, progress)
+    return bpe_fast.TokenArrays.write(output, documents, tokenizer, progress=progress)
+
+
+def show_tokens(tokenizer: bpe_fast.Tokenizer, text: str) -> str:
+    """A line for each token of the text, with its id, and a last line of totals."""
+    ids = tokenizer.encode(text).tolist()
+    lines = [f"{token:>7}  |{_visible(tokenizer.token_text(token))}|" for token in ids]
+    return "\n".join([*lines, f"{len(ids)} tokens for {len(text.encode())} bytes"])
+
+
+def _visible(text: str) -> str:
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def _documents(paths: Sequence[StrPath], encoding: str, progress: bool) -> pa.Table:
+    if len(paths) == 1 and Path(paths[0]).suffix.lower() == ".arrow":
+        return data_prep.open_corpus(paths[0])
+    raw = data_prep.read_raw(paths, encoding=encoding, progress=progress)
+    for line in raw.left_out():
+        warnings.warn(line, stacklevel=3)
+    return raw.corpus

@@ -1,0 +1,87 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from bpe_fast import Tokenizer
+from experiments.cli import main
+
+COMMANDS = ["corpus", "train", "encode", "show", "sweep", "report", "generate"]
+
+
+@pytest.fixture
+def command(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, *more, status=0):
+        with pytest.raises(SystemExit) as exit:
+            main([*line.split(), *map(str, more)])
+        out, err = capsys.readouterr()
+        assert (exit.value.code or 0) == status, err
+        return err if status else out
+
+    return run
+
+
+def test_the_seven_commands_in_turn(command, tmp_path):
+    assert "validation" in command("corpus --sample -o c.arrow")
+    assert "600 tokens" in command("train c.arrow --vocab-size 600 --pretokenizer gpt2 -o t.json")
+    assert "27 documents" in command("encode c.arrow --tokenizer t.json -o tokens/")
+    assert "| καὶ|" in command("show t.json", "λόγος καὶ")
+    command("sweep c.arrow --vocab-sizes 600 --pretokenizers none --seeds 2 --steps 2 -o study/")
+    assert command("report study/") == "Report: study/report.html\n"
+    first, _ = (tmp_path / "study/runs").iterdir()
+    assert command("generate --tokens 5 --prompt μῆνιν", first).startswith("μῆνιν")
+
+
+def test_a_corpus_trains_on_its_training_split_and_raw_files_on_everything(command, tmp_path):
+    (tmp_path / "a.txt").write_text("ab\n" * 200 + "z" * 100 + "\n" + "z" * 900)
+    command("corpus a.txt")
+    command("train corpus.arrow --vocab-size 258")
+    assert Tokenizer.load("tokenizer.json").token_bytes(256) == b"ab"
+    command("train a.txt --vocab-size 258")
+    assert Tokenizer.load("tokenizer.json").token_bytes(256) == b"zz"
+    command("encode a.txt --tokenizer tokenizer.json")
+    assert len(np.load("tokens/tokens.npy")) == 1 + 600 + 50 + 1 + 450
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help(command, name):
+    assert name in command("--help")
+    assert command(f"{name} --help").startswith(f"Usage: bpe-fast {name}")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("corpus", "either files and folders, or --sample"),
+        ("corpus absent.txt", "absent.txt: No such file"),
+        ("corpus a.txt --encoding klingon", "unknown encoding"),
+        ("corpus --sample -o .", "is not a file"),
+        ("train a.txt --vocab-size 100", "from 257"),
+        ("train a.txt --vocab-size many", "Invalid value for '--vocab-size'"),
+        ("train a.txt --pretokenizer wrds", "choose from"),
+        ("train absent.arrow", "absent.arrow"),
+        ("encode a.txt", "Missing option"),
+        ("show a.txt word", "cannot load the tokenizer a.txt"),
+        ("sweep a.txt", "not a bpe-fast corpus"),
+        ("sweep a.txt --vocab-sizes 8k", "takes numbers"),
+        ("sweep a.txt --model huge", "choose from"),
+        ("report .", "not a study"),
+        ("generate .", "not a run"),
+        ("tokenise", "No such command"),
+    ],
+)
+def test_a_mistake_gets_one_line(capsys, tmp_path, monkeypatch, line, message):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.txt").write_text("some text\n" * 50)
+    with pytest.raises(SystemExit) as exit:
+        main(line.split())
+    (error,) = capsys.readouterr().err.splitlines()
+    assert exit.value.code and error.startswith("Error: ") and message in error
+
+
+def test_a_command_imports_only_what_it_runs():
+    code = "import sys, experiments.cli; print({'numba', 'torch', 'pyarrow'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
