@@ -3,5 +3,6 @@ from .scanner import pretokenize as pretokenize
 from .token_arrays import TokenArrays as TokenArrays
 from .tokenizer import Tokenizer as Tokenizer
 from .training import train as train
+from .training import train_further as train_further
 
 __version__: str

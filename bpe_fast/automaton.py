@@ -51,7 +51,7 @@ class _Outlook(NamedTuple):
 def derive(pretokenizer: Pretokenizer) -> Automaton:
     """Explore the states breadth first, each through the shortest text that reaches it."""
     pattern = regex.compile(pretokenizer.pattern)
-    examples, symbol_of = _symbols(pretokenizer.character_sets)
+    examples, symbol_of = _symbols(pretokenizer.character_sets or ())
     continuations = [
         "".join(characters)
         for length in range(_LOOKAHEAD + 1)

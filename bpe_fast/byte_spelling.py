@@ -6,6 +6,9 @@ _OTHERS = [byte for byte in range(256) if byte not in _PRINTABLE]
 # ALPHABET[byte]: a printable Latin-1 character is itself, and the rest follow from U+0100 on.
 ALPHABET = "".join(chr(b if b in _PRINTABLE else 0x100 + _OTHERS.index(b)) for b in range(256))
 
+# HUGGING_FACE_IDS[byte]: its trainer numbers the bytes in the order of their spelling.
+HUGGING_FACE_IDS = [(_PRINTABLE + _OTHERS).index(byte) for byte in range(256)]
+
 
 def spell(token: bytes) -> str:
     """

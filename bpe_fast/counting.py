@@ -9,8 +9,9 @@ from bpe_fast import special_tokens
 from bpe_fast.buffers import with_room
 from bpe_fast.kernels.intern import tally
 from bpe_fast.kernels.jit import Array
-from bpe_fast.parallel import map_in_order
+from bpe_fast.parallel import interruptible, map_in_order
 from bpe_fast.piece_table import PieceTable
+from bpe_fast.pretokenizers import Pretokenizer
 from bpe_fast.progress import progress_bar
 from bpe_fast.scanner import Block, Scanner
 from bpe_fast.texts import Texts, batches, known_size
@@ -27,13 +28,16 @@ class PieceCounts(NamedTuple):
 class _Counter:
     """One thread's share of the counting."""
 
-    def __init__(self, pretokenizer: str) -> None:
+    def __init__(self, pretokenizer: Pretokenizer) -> None:
         self._scanner = Scanner(pretokenizer)
         self._table = PieceTable()
         self.counts = np.zeros(0, np.int64)
 
     def __call__(self, block: Block) -> tuple["_Counter", tuple[Array, Array], int]:
         """Returns itself, the pieces that are new to it, and the block's size."""
+        return interruptible(len(block.texts.data), lambda: self._count(block))
+
+    def _count(self, block: Block) -> tuple["_Counter", tuple[Array, Array], int]:
         n_known = len(self._table)
         data, cuts, _ = self._scanner.scan(block.texts)
         ids = self._table.add(data, cuts)
@@ -43,13 +47,18 @@ class _Counter:
 
 
 def count_pieces(
-    texts: Texts, pretokenizer: str, specials: Sequence[str], threads: int | None, progress: bool
+    texts: Texts,
+    pretokenizer: Pretokenizer,
+    specials: Sequence[str],
+    threads: int | None,
+    progress: bool,
 ) -> PieceCounts:
     """A piece that first occurs in some block is new to the thread that got that block. So taking
     each block's new pieces, in text order, gives the same order whatever the threads did."""
     scanner = Scanner(pretokenizer)
     parts = (special_tokens.split(batch, specials).parts for batch in batches(texts))
     blocks = (block for batch in parts for block in scanner.blocks(batch))
+    threads = threads if pretokenizer.is_built_in else 1  # `regex` holds the GIL
     table = PieceTable()
     shared_ids: dict[_Counter, list[Array]] = {}
     with progress_bar(progress, "Counting", "B", known_size(texts)) as bar:

@@ -19,15 +19,16 @@ from bpe_fast.kernels.encode import (
 from bpe_fast.kernels.jit import Array
 from bpe_fast.kernels.machine import PADDING
 from bpe_fast.kernels.scan import INVALID
-from bpe_fast.parallel import map_in_order
+from bpe_fast.parallel import interruptible, map_in_order
 from bpe_fast.piece_table import PieceTable
+from bpe_fast.pretokenizers import Pretokenizer
 from bpe_fast.progress import progress_bar
 from bpe_fast.ragged import Ragged
 from bpe_fast.scan_table import scan_table
 from bpe_fast.scanner import Scanner
 from bpe_fast.special_tokens import NO_SPECIAL
 from bpe_fast.texts import Texts, batches, known_size
-from bpe_fast.vocabulary import Vocabulary
+from bpe_fast.vocabulary import ABSENT, Vocabulary
 
 SHORT_TEXT = 1 << 12  # bytes up to which a table of pieces costs more than it saves
 
@@ -42,10 +43,15 @@ class Encoded(NamedTuple):
     n_bytes: int
 
 
+def _piece_scratch(longest: int) -> tuple[Array, Array]:
+    """The tree and the tokens of `encode_piece`, of which it seldom touches more than a little."""
+    return np.empty(2 * longest, np.int64), np.empty(longest, np.uint32)
+
+
 class _BlockEncoder:
     """One thread's encoder, which remembers the ids of the pieces that it has met."""
 
-    def __init__(self, vocabulary: Vocabulary, merges: Merges, pretokenizer: str) -> None:
+    def __init__(self, vocabulary: Vocabulary, merges: Merges, pretokenizer: Pretokenizer) -> None:
         self._vocabulary, self._merges = vocabulary, merges
         self._scanner = Scanner(pretokenizer)
         self._forget()
@@ -55,6 +61,9 @@ class _BlockEncoder:
         self._known = Ragged(np.zeros(0, self._vocabulary.dtype), np.zeros(1, np.int64))
 
     def __call__(self, job: special_tokens.Split) -> Encoded:
+        return interruptible(len(job.parts.data), lambda: self._encode(job))
+
+    def _encode(self, job: special_tokens.Split) -> Encoded:
         if self._pieces.offsets[-1] > _MOST_REMEMBERED:
             self._forget()
         n_known = len(self._pieces)
@@ -64,7 +73,9 @@ class _BlockEncoder:
         ids, ends = self._known.join(piece_ids, firsts[1:])
         ends, is_special = ends[: len(job.endings)], job.endings != NO_SPECIAL
         if is_special.any():
-            special_ids = self._vocabulary.first_special + job.endings[is_special]
+            special_ids = self._vocabulary.ids[
+                self._vocabulary.first_special + job.endings[is_special]
+            ]
             ids = np.insert(ids, ends[is_special], special_ids)
             ends = (ends + np.cumsum(is_special))[~is_special]
         return Encoded(ids, ends, len(job.parts.data))
@@ -75,8 +86,9 @@ class _BlockEncoder:
         n_ids = ends[first_new] // ids.itemsize
         ids = with_room(ids, n_ids + cuts[-1] + PADDING, keep=n_ids)
         ends = with_room(ends, len(self._pieces) + 1, keep=first_new + 1)
-        tree = np.empty(2 * int(np.diff(cuts).max(initial=0)), np.int64)
-        encode_pieces(self._merges, data, cuts, tree, ids, ends[first_new:])
+        self._vocabulary.require_bytes(data[: cuts[-1]])
+        scratch = _piece_scratch(int(np.diff(cuts).max(initial=0)))
+        encode_pieces(self._merges, data, cuts, *scratch, ids, ends[first_new:])
         self._known = Ragged(ids, ends)
 
 
@@ -84,10 +96,10 @@ class _Scratch(threading.local):
     """What `encode_text` works in, for each thread."""
 
     def __init__(self, dtype: type) -> None:
-        self.arrays: tuple[Array, Array, Array, Array] = (
+        self.arrays: tuple[Array, ...] = (
             np.empty(SHORT_TEXT + PADDING, np.uint8),
             np.empty(SHORT_TEXT + 1, np.uint32),
-            np.empty(2 * SHORT_TEXT, np.int64),
+            *_piece_scratch(SHORT_TEXT),
             np.empty(SHORT_TEXT, dtype),
         )
 
@@ -95,20 +107,24 @@ class _Scratch(threading.local):
 class Encoder:
     """Safe to share between threads."""
 
-    def __init__(self, vocabulary: Vocabulary, pretokenizer: str) -> None:
+    def __init__(self, vocabulary: Vocabulary, pretokenizer: Pretokenizer) -> None:
         self._vocabulary, self._pretokenizer = vocabulary, pretokenizer
-        self._table = scan_table(pretokenizer)
+        self._table = scan_table(pretokenizer) if pretokenizer.is_built_in else None
+        self._lacks_bytes = ABSENT in vocabulary.ids
         self._scratch = _Scratch(vocabulary.dtype)
         # Mostly empty, because most look-ups are for pairs that are not there.
         pairs = np.zeros((power_of_two(4 * len(vocabulary.merges) + 2), 2), np.int64)
         pairs[:, TOKEN] = NO_MERGE
-        self._merges = Merges(pairs, np.diff(vocabulary.table.offsets).astype(np.uint32))
+        self._merges = Merges(pairs, vocabulary.lengths, vocabulary.ids)
         enter_merges(self._merges, vocabulary.merges)
 
     def encode(self, text: bytes, allow_special: bool, threads: int | None) -> Array:
         specials = self._vocabulary.special_tokens if allow_special else ()
-        if len(text) <= SHORT_TEXT and not any(token.encode() in text for token in specials):
+        has_special = specials and any(token.encode() in text for token in specials)
+        if len(text) <= SHORT_TEXT and self._table and not has_special:
             scratch, data = self._scratch.arrays, np.frombuffer(bytearray(text), np.uint8)
+            if self._lacks_bytes:
+                self._vocabulary.require_bytes(data)
             n_ids = encode_text(self._table, self._merges, data, *scratch)
             if n_ids != INVALID:
                 return scratch[-1][:n_ids].copy()
@@ -122,6 +138,7 @@ class Encoder:
         def new_worker() -> _BlockEncoder:
             return _BlockEncoder(self._vocabulary, self._merges, self._pretokenizer)
 
+        threads = threads if self._pretokenizer.is_built_in else 1  # `regex` holds the GIL
         with progress_bar(progress, "Encoding", "B", known_size(texts)) as bar:
             for part in map_in_order(new_worker, self._jobs(texts, allow_special), threads):
                 bar.update(part.n_bytes)

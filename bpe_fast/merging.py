@@ -1,27 +1,38 @@
 """From counted pieces to merges: sets up the trainer's arrays and drives its kernels."""
 
+from functools import partial
+
 import numpy as np
 
 from bpe_fast.buffers import id_dtype, power_of_two, with_room
+from bpe_fast.byte_spelling import HUGGING_FACE_IDS
 from bpe_fast.counting import PieceCounts
 from bpe_fast.kernels.jit import Array
 from bpe_fast.kernels.merge import Neighbours, index_byte_pairs, learn_merges
 from bpe_fast.kernels.pair_index import N_PAIRS, N_QUEUED, PairIndex
 from bpe_fast.kernels.pair_table import insert_rows
 from bpe_fast.kernels.symbols import CELL, Symbols, lay_out
+from bpe_fast.options import Options
+from bpe_fast.parallel import interruptible
 from bpe_fast.progress import progress_bar
 
 MAX_POSITIONS = (1 << 32) - 1  # sites are uint32
 
 
-def merges_from(pieces: PieceCounts, n_wanted: int, progress: bool) -> Array:
-    """The first `n_wanted` merges, or all that there are."""
+def merges_from(
+    pieces: PieceCounts, n_wanted: int, given: Array, options: Options, progress: bool
+) -> Array:
+    """The first `n_wanted` merges, or all that there are. The first of them are `given`."""
     lengths = np.diff(pieces.offsets)
     n_byte_pairs = int(lengths.sum()) - len(lengths)
-    merges = np.zeros((min(n_wanted, n_byte_pairs), 2), np.int32)
-    if not len(merges):
+    merges = np.zeros((min(n_wanted, len(given) + n_byte_pairs), 2), np.int32)
+    merges[: len(given)] = given
+    if len(merges) == len(given):
         return merges
-    symbols = _symbols(pieces, lengths, gap=256 + len(merges))
+    symbols = interruptible(n_byte_pairs, lambda: _symbols(pieces, lengths, gap=256 + len(merges)))
+    max_length = options.max_token_length or MAX_POSITIONS
+    whole_tokens = pieces.counts[(lengths > 1) & (lengths <= max_length)]
+    min_merged = max(options.min_frequency, _lowest_possible_count(whole_tokens, len(merges)))
     index = PairIndex(
         pairs=np.zeros((0, 4), np.int64),
         # Each site merged takes one pair of bytes away, and lists at most two new sites. Pages
@@ -29,27 +40,36 @@ def merges_from(pieces: PieceCounts, n_wanted: int, progress: bool) -> Array:
         sites=np.empty(4 * n_byte_pairs + 1, np.uint32),
         queue=np.zeros((0, 3), np.int64),
         used=np.zeros(3, np.int64),
-        tie_order=np.zeros(0, np.int64),
-        min_count=_lowest_possible_count(pieces.counts[lengths > 1], len(merges)),
-        max_length=MAX_POSITIONS,
+        tie_order=_tie_order(options, symbols.gap),
+        min_count=1 if len(given) else min_merged,  # a given pair may be as rare as it likes
+        min_merged=min_merged,
+        max_length=max_length,
     )
     index = _with_room_for(index, min(n_byte_pairs, 256 * 256))
-    index_byte_pairs(index, symbols, np.zeros((257, 257, 2), np.int64))
-    before, after = (_neighbours(symbols, n_byte_pairs) for _ in range(2))
+    tallies = np.zeros((257, 257, 2), np.int64)
+    interruptible(n_byte_pairs, partial(index_byte_pairs, index, symbols, tallies))
+    sides = _neighbours(symbols, n_byte_pairs), _neighbours(symbols, n_byte_pairs)
     n_merges, pairs_left = 0, True
     with progress_bar(progress, "Merging", " merges", len(merges)) as bar:
         while pairs_left and n_merges < len(merges):
             index = _with_room_for(index, 2 * (256 + n_merges) + 2)
-            n_merges, pairs_left = learn_merges(index, symbols, before, after, merges, n_merges)
+            step = partial(learn_merges, index, symbols, *sides, merges, n_merges, len(given))
+            n_merges, pairs_left = interruptible(n_byte_pairs, step)
             bar.update(n_merges - bar.n)
     return merges[:n_merges]
+
+
+def _tie_order(options: Options, n_tokens: int) -> Array:
+    if options.ties == "first":
+        return np.zeros(0, np.int64)
+    return np.concatenate([HUGGING_FACE_IDS, np.arange(256, n_tokens)])
 
 
 def _lowest_possible_count(counts: Array, n_merges: int) -> int:
     """A count that each of the first n merges reaches: that of the nth most frequent piece.
 
     Before any of them there are fewer than n merged tokens, so one of the n most frequent pieces
-    of two or more bytes is not yet a single token, and its pairs are at least as frequent as it.
+    that could become one is not yet a single token, and its pairs are at least as frequent as it.
     """
     return int(np.partition(counts, -n_merges)[-n_merges]) if n_merges <= len(counts) else 1
 

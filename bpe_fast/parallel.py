@@ -1,11 +1,16 @@
-"""Threads for the kernels, which release the GIL."""
+"""Threads for the kernels, which release the GIL.
+
+A kernel cannot be interrupted, but a thread that waits for one can. So long kernels run in daemon
+threads, which Ctrl-C leaves behind and which do not keep the program alive.
+"""
 
 import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from itertools import chain, islice
+from queue import SimpleQueue
 from typing import TypeVar
 
 Job = TypeVar("Job")
@@ -13,6 +18,7 @@ Result = TypeVar("Result")
 
 # Each thread keeps its own table of pieces, so beyond this they add more memory than speed.
 _MOST_BY_DEFAULT = 16
+_QUICK = 1 << 22  # bytes that any kernel gets through well within a second
 
 
 def thread_count(threads: int | None) -> int:
@@ -24,6 +30,14 @@ def thread_count(threads: int | None) -> int:
     return threads
 
 
+def interruptible(n_bytes: int, work: Callable[[], Result]) -> Result:
+    """Do work on so many bytes in such a way that Ctrl-C need not wait for it."""
+    if n_bytes < _QUICK:
+        return work()
+    (result,) = _in_threads(lambda: lambda _: work(), [None], threads=1)
+    return result
+
+
 def map_in_order(
     new_worker: Callable[[], Callable[[Job], Result]], jobs: Iterable[Job], threads: int | None
 ) -> Iterator[Result]:
@@ -31,26 +45,38 @@ def map_in_order(
     order too, and jobs are read only a little ahead of them."""
     threads = thread_count(threads)
     jobs = iter(jobs)
-    first_jobs = list(islice(jobs, 2))
-    if threads == 1 or len(first_jobs) < 2:
-        yield from map(new_worker(), chain(first_jobs, jobs))
-        return
-    local = threading.local()
+    first_jobs = list(islice(jobs, threads))
+    if len(first_jobs) < 2:
+        return map(new_worker(), chain(first_jobs, jobs))
+    return _in_threads(new_worker, chain(first_jobs, jobs), len(first_jobs))
 
-    def work(job: Job) -> Result:
-        if not hasattr(local, "worker"):
-            local.worker = new_worker()
-        result: Result = local.worker(job)
-        return result
 
-    pool = ThreadPoolExecutor(threads)
+def _in_threads(
+    new_worker: Callable[[], Callable[[Job], Result]], jobs: Iterable[Job], threads: int
+) -> Iterator[Result]:
+    queue: SimpleQueue[tuple[Job, Future[Result]] | None] = SimpleQueue()
+
+    def serve(worker: Callable[[Job], Result]) -> None:
+        for job, future in iter(queue.get, None):
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(worker(job))
+                except BaseException as error:
+                    future.set_exception(error)
+
     pending: deque[Future[Result]] = deque()
     try:
-        for job in chain(first_jobs, jobs):
-            pending.append(pool.submit(work, job))
+        for _ in range(threads):
+            threading.Thread(target=serve, args=[new_worker()], daemon=True).start()
+        for job in jobs:
+            pending.append(Future())
+            queue.put((job, pending[-1]))
             if len(pending) > 3 * threads:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        for future in pending:
+            future.cancel()
+        for _ in range(threads):
+            queue.put(None)

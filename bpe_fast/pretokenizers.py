@@ -3,32 +3,81 @@ scanner turns into a table, and a saved tokenizer carries."""
 
 from typing import NamedTuple
 
+import regex
+
 
 class Pretokenizer(NamedTuple):
-    """A pattern that matches all of any text, and the sets of characters that it tells apart."""
+    """A built-in pattern matches all of any text, and lists the sets of characters that it tells
+    apart. A user's pattern has no such list."""
 
+    name: str
     pattern: str
-    character_sets: tuple[str, ...]
+    character_sets: tuple[str, ...] | None
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.character_sets is not None
 
 
-_NUMBERS_SIGNS_SPACES = r" ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
+_CONTRACTION = "'s|'t|'re|'ve|'m|'ll|'d"
+_SIGNS = r" ?[^\s\p{L}\p{N}]+"
+_SPACES = r"\s+(?!\S)|\s+"
+_UPPER, _LOWER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
+
 _BASIC_SETS = (r"\p{L}", r"\p{N}", r"\s", " ")
+_CONTRACTION_SETS = ("'", "[stmd]", "[rv]", "e", "l")
+_ANY_CASE_SETS = (*_BASIC_SETS, r"[\r\n]", *(f"(?i:{s})" for s in _CONTRACTION_SETS))
 
-PRETOKENIZERS = {
-    "none": Pretokenizer(r"[\s\S]+", ()),
-    "gpt2": Pretokenizer(
-        r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+|" + _NUMBERS_SIGNS_SPACES,
-        (*_BASIC_SETS, "'", "[stmd]", "[rv]", "e", "l"),
-    ),
-    "words": Pretokenizer(
-        r" ?\p{L}[\p{L}\p{M}]*|" + _NUMBERS_SIGNS_SPACES,
+_BUILT_IN = [
+    Pretokenizer("none", r"[\s\S]+", ()),
+    Pretokenizer("whitespace", r"\s+\S*|\S+", (r"\s",)),
+    Pretokenizer(
+        "words",
+        rf" ?\p{{L}}[\p{{L}}\p{{M}}]*| ?\p{{N}}+|{_SIGNS}|{_SPACES}",
         (*_BASIC_SETS, r"\p{M}"),
     ),
-}
+    Pretokenizer(
+        "gpt2",
+        rf"{_CONTRACTION}| ?\p{{L}}+| ?\p{{N}}+|{_SIGNS}|{_SPACES}",
+        _BASIC_SETS + _CONTRACTION_SETS,
+    ),
+    Pretokenizer(
+        "gpt2-digits",
+        rf"{_CONTRACTION}| ?\p{{L}}+|\p{{N}}|{_SIGNS}|\s+(?![^\s\p{{N}}])|\s+",
+        _BASIC_SETS + _CONTRACTION_SETS,
+    ),
+    # tiktoken writes {1,3}+, which means the same here but a repeat to Hugging Face.
+    Pretokenizer(
+        "gpt4",
+        r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}++|\p{N}{1,3}| ?[^\s\p{L}\p{N}]++[\r\n]*+"
+        r"|\s++$|\s*[\r\n]|\s+(?!\S)|\s",
+        _ANY_CASE_SETS,
+    ),
+    Pretokenizer(
+        "o200k",
+        rf"[^\r\n\p{{L}}\p{{N}}]?{_UPPER}*{_LOWER}+(?i:{_CONTRACTION})?"
+        rf"|[^\r\n\p{{L}}\p{{N}}]?{_UPPER}+{_LOWER}*(?i:{_CONTRACTION})?"
+        rf"|\p{{N}}{{1,3}}|{_SIGNS}[\r\n/]*|\s*[\r\n]+|{_SPACES}",
+        (*_ANY_CASE_SETS, _UPPER, _LOWER, "/"),
+    ),
+]
+PRETOKENIZERS = {pretokenizer.name: pretokenizer for pretokenizer in _BUILT_IN}
 
 
-def lookup(name: str) -> Pretokenizer:
-    """The pre-tokenizer of that name."""
-    if name not in PRETOKENIZERS:
-        raise ValueError(f"unknown pre-tokenizer {name!r}: choose from {', '.join(PRETOKENIZERS)}")
-    return PRETOKENIZERS[name]
+def choose(name: str = "words", pattern: str | None = None) -> Pretokenizer:
+    """The pre-tokenizer that a user's two options stand for."""
+    if pattern is None:
+        if name not in PRETOKENIZERS:
+            choices = ", ".join(PRETOKENIZERS)
+            raise ValueError(f"unknown pre-tokenizer {name!r}: choose from {choices}")
+        return PRETOKENIZERS[name]
+    if name not in ("words", "pattern"):
+        raise ValueError(f"give the pre-tokenizer {name!r} or a pattern, not both")
+    if not isinstance(pattern, str):
+        raise TypeError(f"a pattern must be a str, not {type(pattern).__name__}")
+    try:
+        regex.compile(pattern)
+    except regex.error as error:
+        raise ValueError(f"the pattern is not a regular expression: {error}") from None
+    same = (built_in for built_in in _BUILT_IN if built_in.pattern == pattern)
+    return next(same, Pretokenizer("pattern", pattern, None))

@@ -15,24 +15,28 @@ replace the most frequent pair with a new token. Encoding replays those merges o
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
+from math import inf
 
 import regex
 
 from bpe_fast import pretokenizers, unicode
+from bpe_fast.byte_spelling import HUGGING_FACE_IDS
 
 Pair = tuple[int, int]
 Text = str | bytes
 
 
-def pretokenize(text: Text, pretokenizer: str = "words") -> list[bytes]:
-    """Cut a text into the pieces that no token may cross.
+def pretokenize(text: Text, pretokenizer: str = "words", pattern: str | None = None) -> list[bytes]:
+    """Cut a text into the pieces that no token may cross: the matches, and what lies between them.
 
     >>> pretokenize("arma virumque, cano")
     [b'arma', b' virumque', b',', b' cano']
     """
     characters = _to_bytes(text).decode("utf-8", "surrogateescape")
-    matches = regex.finditer(pretokenizers.lookup(pretokenizer).pattern, unicode.freeze(characters))
-    return [characters[m.start() : m.end()].encode("utf-8", "surrogateescape") for m in matches]
+    pattern = pretokenizers.choose(pretokenizer, pattern).pattern
+    matches = regex.finditer(pattern, unicode.freeze(characters))
+    cuts = sorted({0, len(characters), *(cut for match in matches for cut in match.span())})
+    return [characters[a:b].encode("utf-8", "surrogateescape") for a, b in pairwise(cuts)]
 
 
 def split_at_special_tokens(text: Text, special_tokens: Sequence[str]) -> list[bytes]:
@@ -71,12 +75,30 @@ def replace_pair(piece: list[int], pair: Pair, new_token: int) -> list[int]:
     return result
 
 
+def best_pair(counts: dict[Pair, int], ties: str) -> Pair:
+    """The most frequent pair. A tie goes to the first to occur, or to Hugging Face's lowest ids.
+
+    >>> counts = {(98, 99): 2, (97, 98): 2, (97, 97): 1}
+    >>> best_pair(counts, "first"), best_pair(counts, "huggingface")
+    ((98, 99), (97, 98))
+    """
+    most = max(counts.values())
+    tied = [pair for pair, count in counts.items() if count == most]
+    if ties == "first":
+        return tied[0]
+    return min(tied, key=lambda pair: [HUGGING_FACE_IDS[t] if t < 256 else t for t in pair])
+
+
 def train(
     texts: Text | Iterable[Text],
     vocab_size: int,
     *,
     pretokenizer: str = "words",
+    pattern: str | None = None,
     special_tokens: Sequence[str] = (),
+    ties: str = "first",
+    min_frequency: int = 1,
+    max_token_length: int | None = None,
 ) -> list[Pair]:
     """Learn the merges. Merge i makes token 256 + i; the special tokens follow the last merge."""
     documents = [texts] if isinstance(texts, str | bytes) else texts
@@ -84,16 +106,22 @@ def train(
         list(piece)
         for document in documents
         for plain_text in split_at_special_tokens(document, special_tokens)[::2]
-        for piece in pretokenize(plain_text, pretokenizer)
+        for piece in pretokenize(plain_text, pretokenizer, pattern)
     ]
-    merges = []
+    merges, lengths = [], [1] * 256
     for new_token in range(256, vocab_size - len(special_tokens)):
-        counts = count_pairs(pieces)
+        counts = {
+            (left, right): count
+            for (left, right), count in count_pairs(pieces).items()
+            if count >= min_frequency
+            and lengths[left] + lengths[right] <= (max_token_length or inf)
+        }
         if not counts:
             break
-        best = max(counts, key=lambda pair: counts[pair])  # of equals, max returns the first
+        left, right = best = best_pair(counts, ties)
         pieces = [replace_pair(piece, best, new_token) for piece in pieces]
         merges.append(best)
+        lengths.append(lengths[left] + lengths[right])
     return merges
 
 
@@ -115,6 +143,7 @@ def encode(
     merges: Sequence[Pair],
     *,
     pretokenizer: str = "words",
+    pattern: str | None = None,
     special_tokens: Sequence[str] = (),
     allow_special: bool = False,
 ) -> list[int]:
@@ -126,7 +155,7 @@ def encode(
         if place % 2:
             ids.append(256 + len(merges) + special_tokens.index(part.decode()))
         else:
-            for piece in pretokenize(part, pretokenizer):
+            for piece in pretokenize(part, pretokenizer, pattern):
                 ids += encode_piece(piece, token_of)
     return ids
 

@@ -5,17 +5,18 @@ from pathlib import Path
 
 import numpy as np
 
-from bpe_fast import automaton, pretokenizers, storage
+from bpe_fast import automaton, storage
 from bpe_fast.cache import cache_folder
 from bpe_fast.kernels.jit import Array
 from bpe_fast.kernels.scan import BACK, DROP, INVALID, PUSH, ROW, ScanTable
+from bpe_fast.pretokenizers import Pretokenizer
 
 _SOURCES = ("automaton.py", "pretokenizers.py", "unicode.py", "unicode_categories.txt")
 _NOT_UTF8 = -1
 
 
 @cache
-def scan_table(pretokenizer: str) -> ScanTable:
+def scan_table(pretokenizer: Pretokenizer) -> ScanTable:
     """The table has a row for each state of the automaton and each node of a UTF-8 decoder."""
     machine = _cached_automaton(pretokenizer)
     n_states, n_symbols = machine.next_state.shape
@@ -34,12 +35,11 @@ def scan_table(pretokenizer: str) -> ScanTable:
     return ScanTable(moves.ravel(), final_drop.ravel(), machine.symbol_of, machine.restart_pairs())
 
 
-def _cached_automaton(name: str) -> automaton.Automaton:
-    pretokenizer = pretokenizers.lookup(name)
+def _cached_automaton(pretokenizer: Pretokenizer) -> automaton.Automaton:
     folder = cache_folder(Path(__file__).with_name(source) for source in _SOURCES)
     if folder is None:
         return automaton.derive(pretokenizer)
-    path = folder / f"{name}.npz"
+    path = folder / f"{pretokenizer.name}.npz"
     if not path.exists():
         with storage.atomic_file(path) as temporary:
             np.savez(temporary, *automaton.derive(pretokenizer))

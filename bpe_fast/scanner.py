@@ -10,6 +10,8 @@ from bpe_fast.buffers import with_room
 from bpe_fast.kernels.jit import Array
 from bpe_fast.kernels.machine import PADDING
 from bpe_fast.kernels.scan import INVALID, next_restart, scan_texts
+from bpe_fast.pattern_cuts import pattern_cuts
+from bpe_fast.pretokenizers import Pretokenizer, choose
 from bpe_fast.scan_table import scan_table
 from bpe_fast.texts import Batch, Text, batches
 
@@ -37,8 +39,9 @@ class Scanned(NamedTuple):
 class Scanner:
     """For one thread: each scan reuses the arrays of the last."""
 
-    def __init__(self, pretokenizer: str) -> None:
-        self._table = scan_table(pretokenizer)
+    def __init__(self, pretokenizer: Pretokenizer) -> None:
+        self._pattern = pretokenizer.pattern
+        self._table = scan_table(pretokenizer) if pretokenizer.is_built_in else None
         self._data = np.empty(0, np.uint8)
         self._marks = np.empty(0, np.uint8)
         self._cuts = np.empty(0, np.uint32)
@@ -61,7 +64,7 @@ class Scanner:
         if earliest >= len(batch.data):
             return len(batch.data)
         text_end = int(batch.bounds[np.searchsorted(batch.bounds, earliest)])
-        if self._table.restart_pairs.any():
+        if self._table and self._table.restart_pairs.any():
             for start in range(earliest, text_end, _RESTART_WINDOW):
                 window = batch.data[start : min(start + _RESTART_WINDOW, text_end)].copy()
                 if (place := next_restart(self._table, window, 0, len(window))) < len(window):
@@ -71,9 +74,12 @@ class Scanner:
     def scan(self, texts: Batch) -> Scanned:
         size = len(texts.data)
         self._data = data = with_room(self._data, size + PADDING, keep=0)
+        data[:size] = texts.data
+        if self._table is None:
+            cuts = pattern_cuts(self._pattern, texts)
+            return Scanned(data, cuts, np.searchsorted(cuts, texts.bounds))
         self._cuts = cuts = with_room(self._cuts, size + 1, keep=0)
         self._marks = marks = with_room(self._marks, size + PADDING, keep=0)
-        data[:size] = texts.data
         firsts = np.empty_like(texts.bounds)
         n_pieces = scan_texts(self._table, data, texts.bounds, marks, cuts, firsts)
         if n_pieces == INVALID:
@@ -92,16 +98,18 @@ def _as_utf8(texts: Batch) -> Array:
 
 
 @overload
-def pretokenize(text: str, pretokenizer: str = ...) -> list[str]: ...
+def pretokenize(text: str, pretokenizer: str = ..., pattern: str | None = ...) -> list[str]: ...
 @overload
-def pretokenize(text: bytes, pretokenizer: str = ...) -> list[bytes]: ...
-def pretokenize(text: Text, pretokenizer: str = "words") -> list[str] | list[bytes]:
+def pretokenize(text: bytes, pretokenizer: str = ..., pattern: str | None = ...) -> list[bytes]: ...
+def pretokenize(
+    text: Text, pretokenizer: str = "words", pattern: str | None = None
+) -> list[str] | list[bytes]:
     """Cut a text into the pieces that no token may cross.
 
     >>> pretokenize("arma virumque, cano")
     ['arma', ' virumque', ',', ' cano']
     """
-    scanner = Scanner(pretokenizer)
+    scanner = Scanner(choose(pretokenizer, pattern))
     pieces: list[bytes] = []
     for block in scanner.blocks(*batches([text])):
         data, cuts = block.texts.data.tobytes(), scanner.scan(block.texts).cuts.tolist()

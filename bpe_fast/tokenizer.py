@@ -1,59 +1,65 @@
 """The tokenizer that users hold: one typed front for the vocabulary, the encoder and the file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
-from bpe_fast import pretokenizers, tokenizer_file
+from bpe_fast import file_reading, file_writing, tiktoken_export
 from bpe_fast.encoder import Encoded, Encoder
 from bpe_fast.kernels.jit import Array
+from bpe_fast.options import Options
 from bpe_fast.storage import StrPath
 from bpe_fast.texts import Text, Texts, to_bytes
-from bpe_fast.vocabulary import Vocabulary, merges_for
+from bpe_fast.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    import tiktoken
 
 
 class Tokenizer:
     """A byte-level BPE tokenizer. Get one from `bpe_fast.train` or `Tokenizer.load`."""
 
-    def __init__(
-        self, merges: ArrayLike, *, pretokenizer: str = "words", special_tokens: Sequence[str] = ()
-    ) -> None:
-        pretokenizers.lookup(pretokenizer)
-        self._pretokenizer = pretokenizer
-        self._vocabulary = Vocabulary(merges, special_tokens)
+    def __init__(self, vocabulary: Vocabulary, options: Options) -> None:
+        self.vocabulary, self.options = vocabulary, options
 
     @property
     def merges(self) -> Array:
-        """An (n, 2) array, in which row i holds the two tokens that make token 256 + i."""
-        return self._vocabulary.merges
+        """An (n, 2) array of the two ids that each merge joins. Row i makes id 256 + i, unless the
+        tokenizer is from elsewhere and has ids of its own."""
+        return self.vocabulary.ids[self.vocabulary.merges]
 
     @property
     def pretokenizer(self) -> str:
-        return self._pretokenizer
+        """Its name, or "pattern"."""
+        return self.options.pretokenizer.name
+
+    @property
+    def pattern(self) -> str:
+        return self.options.pretokenizer.pattern
 
     @property
     def vocab_size(self) -> int:
         """The number of ids: the bytes, then the merges, then the special tokens."""
-        return self._vocabulary.size
+        return self.vocabulary.size
 
     @property
     def special_tokens(self) -> dict[str, int]:
         """The id of each special token."""
-        first = self._vocabulary.first_special
-        return {token: first + index for index, token in enumerate(self._vocabulary.special_tokens)}
+        ids = self.vocabulary.ids[self.vocabulary.first_special :].tolist()
+        return dict(zip(self.vocabulary.special_tokens, ids, strict=True))
 
     @property
     def token_lengths(self) -> Array:
         """For each id, the number of bytes that it stands for."""
-        return np.diff(self._vocabulary.table.offsets)
+        return np.diff(self.vocabulary.table.offsets)
 
     def token_bytes(self, token: int) -> bytes:
         """The bytes that an id stands for, which need not be whole characters."""
-        return self._vocabulary.tokens[self._vocabulary.checked([token]).item()]
+        return self.vocabulary.tokens[self.vocabulary.checked([token]).item()]
 
     def token_text(self, token: int) -> str:
         r"""A token for people to read, with `\xce` for a byte that is only part of a character."""
@@ -89,7 +95,7 @@ class Tokenizer:
         progress: bool = False,
     ) -> pa.LargeListArray:
         """A list of ids for each text. `.values` and `.offsets` convert to NumPy with no copy."""
-        ids, offsets, done = [np.zeros(0, self._vocabulary.dtype)], [np.zeros(1, np.int64)], 0
+        ids, offsets, done = [np.zeros(0, self.vocabulary.dtype)], [np.zeros(1, np.int64)], 0
         for part in self._encoder.stream(texts, allow_special, threads, progress):
             ids.append(part.ids)
             offsets.append(done + part.text_ends)
@@ -98,32 +104,49 @@ class Tokenizer:
 
     def decode_bytes(self, ids: ArrayLike) -> bytes:
         """Exactly the bytes that were encoded."""
-        rows = self._vocabulary.checked(ids).astype(np.uint32)
-        return self._vocabulary.table.join(rows, np.array([len(rows)]))[0].tobytes()
+        rows = self.vocabulary.checked(ids).astype(np.uint32)
+        return self.vocabulary.table.join(rows, np.array([len(rows)]))[0].tobytes()
 
     def decode(self, ids: ArrayLike) -> str:
         """The text of the ids. Bytes that form no character become U+FFFD."""
         return self.decode_bytes(ids).decode("utf-8", "replace")
 
+    def offsets(self, ids: ArrayLike, *, unit: Literal["char", "byte"] = "char") -> Array:
+        """An (n, 2) array of each token's start and stop in the text that the ids encode. A token
+        that holds part of a character spans that whole character."""
+        ids = self.vocabulary.checked(ids)
+        data, bounds = self.vocabulary.table
+        if unit == "byte":
+            sizes, reaches_back = np.diff(bounds)[ids], 0
+        elif unit == "char":
+            starts_character = data & 0xC0 != 0x80
+            sizes = np.diff(np.append(0, np.cumsum(starts_character))[bounds])[ids]
+            reaches_back = ~starts_character[bounds[:-1]][ids]
+        else:
+            raise ValueError(f"unit must be 'char' or 'byte', not {unit!r}")
+        stops = np.cumsum(sizes)
+        return np.column_stack([np.maximum(stops - sizes - reaches_back, 0), stops])
+
     def truncate(self, vocab_size: int) -> "Tokenizer":
         """The tokenizer that training to a smaller size gives. Special tokens are renumbered."""
-        specials = self._vocabulary.special_tokens
-        n_merges = merges_for(vocab_size, len(specials))
-        if n_merges > len(self.merges):
+        n_merges = self.vocabulary.merges_for(vocab_size)
+        if vocab_size > self.vocab_size:
             raise ValueError(f"cannot truncate {self.vocab_size} tokens to {vocab_size}")
-        merges = self.merges[:n_merges]
-        return Tokenizer(merges, pretokenizer=self.pretokenizer, special_tokens=specials)
+        merges = self.vocabulary.merges[:n_merges]
+        return Tokenizer(self.vocabulary.with_merges(merges), self.options)
 
     def save(self, path: StrPath) -> None:
         """Write a tokenizer.json, which Hugging Face's libraries read too."""
-        tokenizer_file.write(path, self._vocabulary, self.pretokenizer)
+        file_writing.write(path, self.vocabulary, self.options)
 
     @classmethod
     def load(cls, path: StrPath) -> "Tokenizer":
-        """Read a tokenizer.json."""
-        vocabulary, pretokenizer = tokenizer_file.read(path)
-        specials = vocabulary.special_tokens
-        return cls(vocabulary.merges, pretokenizer=pretokenizer, special_tokens=specials)
+        """Read a byte-level BPE tokenizer.json. One from elsewhere keeps its own ids."""
+        return cls(*file_reading.read(path))
+
+    def to_tiktoken(self, name: str = "bpe-fast") -> "tiktoken.Encoding":
+        """A tiktoken `Encoding` that gives the same ids, or a ValueError if none can."""
+        return tiktoken_export.export(name, self.vocabulary, self.options.pretokenizer)
 
     def __repr__(self) -> str:
         return f"<Tokenizer: {self.vocab_size} tokens, pre-tokenizer {self.pretokenizer!r}>"
@@ -133,4 +156,4 @@ class Tokenizer:
 
     @cached_property
     def _encoder(self) -> Encoder:
-        return Encoder(self._vocabulary, self.pretokenizer)
+        return Encoder(self.vocabulary, self.options.pretokenizer)

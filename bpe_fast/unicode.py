@@ -59,7 +59,8 @@ def _freeze_character(character: str) -> str:
 
 def freeze(text: str) -> str:
     """A text of the same length on which `regex` sees the frozen categories."""
-    return text.translate({ord(character): _freeze_character(character) for character in set(text)})
+    changes = {ord(c): _freeze_character(c) for c in set(text) if _freeze_character(c) != c}
+    return text.translate(changes) if changes else text
 
 
 def representatives() -> tuple[str, NDArray[Any]]:

@@ -1,4 +1,8 @@
-"""What the ids stand for: the 256 bytes, then one for each merge, then the special tokens."""
+"""What the ids stand for.
+
+Inside the package tokens are numbered in one way: the 256 bytes, then one for each merge, then the
+special tokens. A tokenizer from elsewhere has ids of its own, which `Vocabulary.ids` maps to.
+"""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -11,41 +15,75 @@ from bpe_fast.buffers import id_dtype, padded
 from bpe_fast.kernels.jit import Array
 from bpe_fast.ragged import Ragged
 
-MAX_SIZE = 1 << 23  # the kernels pack an id into 24 bits
-
-
-def merges_for(vocab_size: int, n_special: int) -> int:
-    """How many merges a vocabulary of this size has."""
-    if not isinstance(vocab_size, int | np.integer):
-        raise TypeError(f"vocab_size must be an integer, not {vocab_size!r}")
-    if not 256 + n_special <= vocab_size <= MAX_SIZE:
-        raise ValueError(
-            f"the vocabulary size must be from {256 + n_special} (256 bytes and {n_special} "
-            f"special) to {MAX_SIZE}, not {vocab_size}"
-        )
-    return int(vocab_size) - 256 - n_special
+MAX_SIZE = 1 << 23  # the kernels pack a token into 24 bits
+MAX_BYTES = 1 << 31  # of all tokens together
+ABSENT = -1  # the id of a byte that the vocabulary lacks
 
 
 class Vocabulary:
-    """Checked once, so that the kernels can trust it."""
+    """Checked once, so that the kernels can trust it. No pair may be merged twice."""
 
-    def __init__(self, merges: ArrayLike, special_tokens: Sequence[str]) -> None:
+    def __init__(
+        self, merges: ArrayLike, special_tokens: Sequence[str], ids: ArrayLike | None = None
+    ) -> None:
         self.special_tokens = specials.check(special_tokens)
         self.merges = np.array(merges, np.int32).reshape(-1, 2)
-        self.merges.flags.writeable = False
         self.first_special = 256 + len(self.merges)
-        self.size = self.first_special + len(self.special_tokens)
+        n_tokens = self.first_special + len(self.special_tokens)
+        self.ids = np.array(np.arange(n_tokens) if ids is None else ids, np.int32)
+        self.has_own_ids = not np.array_equal(self.ids, np.arange(n_tokens))
+        self._present = np.flatnonzero((self.ids != ABSENT) | (np.arange(n_tokens) >= 256))
+        self.size = len(self._present)
         self.dtype = id_dtype(self.size)
-        merges_for(self.size, len(self.special_tokens))
+        self.merges_for(self.size)
         if (self.merges < 0).any() or (np.arange(256, self.first_special) <= self.merges.T).any():
             raise ValueError("a merge uses a token that does not come before it")
+        if not np.array_equal(np.sort(self.ids[self._present]), np.arange(self.size)):
+            raise ValueError("the ids do not count from 0 without gaps or repeats")
+
+    def merges_for(self, vocab_size: int) -> int:
+        """How many merges it would have at this size."""
+        if not isinstance(vocab_size, int | np.integer):
+            raise TypeError(f"vocab_size must be an integer, not {vocab_size!r}")
+        least = self.size - len(self.merges)
+        if not least <= vocab_size <= MAX_SIZE:
+            raise ValueError(
+                f"the vocabulary size must be from {least} (the bytes and the special tokens) to "
+                f"{MAX_SIZE}, not {vocab_size}"
+            )
+        return int(vocab_size) - least
+
+    def with_merges(self, merges: Array) -> "Vocabulary":
+        """The vocabulary with its merges cut short or carried on. Ids of its own keep their order,
+        and new ones follow them."""
+        if not self.has_own_ids:
+            return Vocabulary(merges, self.special_tokens)
+        kept = self.ids[: min(self.first_special, 256 + len(merges))]
+        added = self.size + np.arange(len(merges) - len(self.merges))
+        ids = np.concatenate([kept, added, self.ids[self.first_special :]])
+        ids[ids != ABSENT] = ids[ids != ABSENT].argsort().argsort()
+        return Vocabulary(merges, self.special_tokens, ids)
+
+    @cached_property
+    def lengths(self) -> Array:
+        """In bytes, for each token but the special ones, in the package's own numbering."""
+        lengths = [1] * 256
+        for left, right in self.merges.tolist():
+            lengths.append(min(lengths[left] + lengths[right], MAX_BYTES))
+        if sum(lengths) > MAX_BYTES:
+            raise ValueError("the tokens come to over 2 GiB: set max_token_length")
+        return np.array(lengths, np.uint32)
 
     @cached_property
     def tokens(self) -> list[bytes]:
+        """The bytes of each id."""
         tokens = [bytes([byte]) for byte in range(256)]
-        for left, right in self.merges.tolist():
+        for left, right in self.merges[: len(self.lengths) - 256].tolist():
             tokens.append(tokens[left] + tokens[right])
-        return tokens + [token.encode() for token in self.special_tokens]
+        tokens += (token.encode() for token in self.special_tokens)
+        return [
+            tokens[token] for token in self._present[self.ids[self._present].argsort()].tolist()
+        ]
 
     @cached_property
     def table(self) -> Ragged:
@@ -61,4 +99,10 @@ class Vocabulary:
         for extreme in (array.min(), array.max()) if array.size else ():
             if not 0 <= extreme < self.size:
                 raise ValueError(f"id {extreme} is outside the vocabulary, 0 to {self.size - 1}")
-        return array
+        return array if array.size else np.zeros(0, self.dtype)
+
+    def require_bytes(self, data: Array) -> None:
+        """Raise if the vocabulary lacks one of these bytes."""
+        absent = self.ids[:256] == ABSENT
+        if absent.any() and len(found := data[absent[data]]):
+            raise ValueError(f"the text has the byte 0x{found[0]:02x}, which this tokenizer lacks")

@@ -148,12 +148,16 @@ def learn_merges(
     after: Neighbours,
     merges: Array,
     n_merges: int,
+    n_given: int,
 ) -> tuple[int, bool]:
     """Fill `merges` from row `n_merges` on, until it is time for a pause or the index needs room.
-    Returns the new `n_merges`, and whether pairs are left."""
+    The first `n_given` rows are replayed. Returns the new `n_merges`, and whether pairs are left."""
     visits = 0
     while n_merges < len(merges) and visits < _VISITS_PER_CALL:
-        key = best_pair(index, symbols)
+        if n_merges < n_given:
+            key = pair_key(merges[n_merges, 0], merges[n_merges, 1])
+        else:
+            key = best_pair(index, symbols)
         if key == EMPTY:
             return n_merges, False
         (left, right), new = pair_of(key), 256 + n_merges

@@ -26,7 +26,8 @@ class PairIndex(NamedTuple):
     used: Array  # how much of those three is in use
     tie_order: Array  # [token] its rank in a tie; empty if ties go to the first site
     min_count: int  # rarer pairs will never be merged, so they are left out
-    max_length: int  # and so are pairs that span more bytes
+    min_merged: int  # pairs that are kept may still be too rare to be chosen
+    max_length: int  # or span too many bytes
 
 
 @kernel
@@ -36,17 +37,17 @@ def open_pair(index: PairIndex, symbols: Symbols, left: int, right: int, tally: 
     `tally` comes with the pair's count and, as CURSOR, its number of sites. If the pair is entered,
     CURSOR becomes the place in `sites` where the caller must write them.
     """
-    length = symbols.lengths[left] + symbols.lengths[right]
-    if tally[WEIGHT] < index.min_count or length > index.max_length:
+    if tally[WEIGHT] < index.min_count:
         return False
     key, head = pair_key(left, right), index.used[N_SITES]
     pair = index.pairs[find_row(index.pairs, key)]
     pair[KEY], pair[COUNT], pair[HEAD], pair[END] = key, tally[WEIGHT], head, head + tally[CURSOR]
     index.used[N_PAIRS] += 1
     index.used[N_SITES], tally[CURSOR] = pair[END], head
-    # A tie-breaker of -1 is better than any true one, and is put right at the top of the heap.
-    heap.push(index.queue, index.used[N_QUEUED], (tally[WEIGHT], -1, key))
-    index.used[N_QUEUED] += 1
+    if symbols.lengths[left] + symbols.lengths[right] <= index.max_length:
+        # A tie-breaker of -1 is better than any true one, and is put right at the top of the heap.
+        heap.push(index.queue, index.used[N_QUEUED], (tally[WEIGHT], -1, key))
+        index.used[N_QUEUED] += 1
     return True
 
 
@@ -79,7 +80,7 @@ def best_pair(index: PairIndex, symbols: Symbols) -> int:
     while used[N_QUEUED]:
         count, tie_breaker, key = heap.entry_at(queue, 0)
         pair = index.pairs[find_row(index.pairs, key)]
-        if pair[COUNT] < index.min_count:
+        if pair[COUNT] < index.min_merged:
             used[N_QUEUED] -= 1
             replacement = heap.entry_at(queue, used[N_QUEUED])
         elif pair[COUNT] < count:

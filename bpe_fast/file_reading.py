@@ -1,0 +1,119 @@
+"""Read a byte-level BPE tokenizer.json, ours or another's. Whatever in it would change the ids and
+is not implemented here is refused by name."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from bpe_fast import pretokenizers, storage, unicode
+from bpe_fast.byte_spelling import ALPHABET
+from bpe_fast.file_writing import pre_tokenizer_steps
+from bpe_fast.options import Options
+from bpe_fast.pretokenizers import PRETOKENIZERS, Pretokenizer
+from bpe_fast.storage import StrPath
+from bpe_fast.vocabulary import ABSENT, Vocabulary
+
+Json = dict[str, Any]
+
+_MODEL_SETTINGS = ("dropout", "continuing_subword_prefix", "end_of_word_suffix", "byte_fallback")
+
+
+def read(path: StrPath) -> tuple[Vocabulary, Options]:
+    data = Path(path).read_bytes()
+    try:
+        document = json.loads(data)
+        _refuse_other_components(document)
+        return _vocabulary(document), _options(document, path)
+    except KeyError as error:
+        raise ValueError(f"cannot load the tokenizer {path}: it lacks {error}") from error
+    except (ValueError, TypeError, AttributeError, IndexError, OverflowError) as error:
+        raise ValueError(f"cannot load the tokenizer {path}: {error}") from error
+
+
+def _unsupported(component: str) -> ValueError:
+    return ValueError(f"{component} is not supported")
+
+
+def _refuse_other_components(document: Json) -> None:
+    model = document["model"]
+    if model.get("type", "BPE") != "BPE" or "merges" not in model:
+        raise _unsupported(f"the model {model.get('type', 'without merges')}")
+    if normalizer := document.get("normalizer"):
+        raise _unsupported(f"the normalizer {normalizer['type']}")
+    for setting in ("truncation", "padding", "ignore_merges", *_MODEL_SETTINGS):
+        if document.get(setting) or model.get(setting):
+            raise _unsupported(setting)
+    for step in _steps(document.get("post_processor"), "processors"):
+        adds_no_tokens = step["type"] == "TemplateProcessing" and len(step["single"]) == 1
+        if step["type"] != "ByteLevel" and not adds_no_tokens:
+            raise _unsupported(f"the post-processor {step['type']}")
+    for step in _steps(document.get("decoder"), "decoders"):
+        if step["type"] != "ByteLevel":
+            raise _unsupported(f"the decoder {step['type']}")
+    added = document.get("added_tokens", [])
+    for token in added:
+        if not token["special"]:
+            raise _unsupported(f"the added token {token['content']!r}, which is not special,")
+        for setting in ("single_word", "lstrip", "rstrip"):
+            if token.get(setting):
+                raise _unsupported(f"{setting} on the added token {token['content']!r}")
+
+
+def _steps(component: Json | None, key: str) -> list[Json]:
+    if component is None:
+        return []
+    return list(component[key]) if component["type"] == "Sequence" else [component]
+
+
+def _options(document: Json, path: StrPath) -> Options:
+    steps = _steps(document.get("pre_tokenizer"), "pretokenizers")
+    if "bpe_fast" not in document["model"]:
+        return Options(_recognize(steps), ties="huggingface")
+    header = storage.check_stamp(document["model"]["bpe_fast"], "tokenizer", path)
+    if header["unicode_version"] != unicode.VERSION:
+        raise _unsupported(f"Unicode {header['unicode_version']}")
+    pretokenizer = pretokenizers.choose(pattern=header["pattern"])
+    if not _expresses(steps, pretokenizer):  # another program has changed it
+        pretokenizer = _recognize(steps)
+    return Options(
+        pretokenizer, header["ties"], header["min_frequency"], header["max_token_length"]
+    )
+
+
+def _recognize(steps: list[Json]) -> Pretokenizer:
+    pattern = steps[0]["pattern"].get("Regex") if steps and steps[0]["type"] == "Split" else None
+    if pattern is not None and _expresses(steps, Pretokenizer("pattern", pattern, None)):
+        return pretokenizers.choose(pattern=pattern)  # it is one that all engines read alike
+    for pretokenizer in PRETOKENIZERS.values():
+        if _expresses(steps, pretokenizer):
+            return pretokenizer
+    raise _unsupported(f"the pre-tokenizer {json.dumps(steps or None, ensure_ascii=False)}")
+
+
+def _expresses(steps: list[Json], pretokenizer: Pretokenizer) -> bool:
+    def effects(steps: list[Json]) -> list[Json]:  # with a default filled in, and offsets ignored
+        return [{"use_regex": True, **step, "trim_offsets": None} for step in steps]
+
+    return effects(steps) == effects(pre_tokenizer_steps(pretokenizer))
+
+
+def _vocabulary(document: Json) -> Vocabulary:
+    ids = document["model"]["vocab"]
+    special_ids = {token["content"]: token["id"] for token in document.get("added_tokens", [])}
+    if not all(type(i) is int and i >= 0 for i in [*ids.values(), *special_ids.values()]):
+        raise ValueError("an id is not a whole number of 0 or more")
+    tokens = {name: byte for byte, name in enumerate(ALPHABET) if name in ids}
+    merges, own_ids = [], [ids.get(name, ABSENT) for name in ALPHABET]
+    for merge in document["model"]["merges"]:
+        left, right = merge.split(" ") if isinstance(merge, str) else merge
+        if left not in tokens or right not in tokens:
+            raise ValueError(f"the merge {merge} uses a token that no earlier merge makes")
+        if left + right in tokens:
+            raise _unsupported(f"a second merge that makes {left + right!r}")
+        merges.append((tokens[left], tokens[right]))
+        tokens[left + right] = len(own_ids)
+        own_ids.append(ids[left + right])
+    for name, token in ids.items():
+        if name not in tokens and special_ids.get(name) != token:
+            raise _unsupported(f"the token {name!r}, which is neither merged nor special,")
+    return Vocabulary(merges, list(special_ids), [*own_ids, *special_ids.values()])
