@@ -7,18 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from bpe_fast import special_tokens
-from bpe_fast.buffers import power_of_two, with_room
+from bpe_fast.buffers import with_room
 from bpe_fast.kernels.encode import (
-    NO_MERGE,
-    TOKEN,
     Merges,
     encode_pieces,
     encode_text,
-    enter_merges,
 )
 from bpe_fast.kernels.jit import Array
 from bpe_fast.kernels.machine import PADDING
 from bpe_fast.kernels.scan import INVALID
+from bpe_fast.merge_tables import merge_tables
 from bpe_fast.parallel import interruptible, map_in_order
 from bpe_fast.piece_table import PieceTable
 from bpe_fast.pretokenizers import Pretokenizer
@@ -43,17 +41,13 @@ class Encoded(NamedTuple):
     n_bytes: int
 
 
-def _piece_scratch(longest: int) -> tuple[Array, Array]:
-    """The tree and the tokens of `encode_piece`, of which it seldom touches more than a little."""
-    return np.empty(2 * longest, np.int64), np.empty(longest, np.uint32)
-
-
 class _BlockEncoder:
     """One thread's encoder, which remembers the ids of the pieces that it has met."""
 
     def __init__(self, vocabulary: Vocabulary, merges: Merges, pretokenizer: Pretokenizer) -> None:
         self._vocabulary, self._merges = vocabulary, merges
         self._scanner = Scanner(pretokenizer)
+        self._ids = np.empty(0, vocabulary.dtype)
         self._forget()
 
     def _forget(self) -> None:
@@ -70,7 +64,9 @@ class _BlockEncoder:
         data, cuts, firsts = self._scanner.scan(job.parts)
         piece_ids = self._pieces.add(data, cuts)
         self._learn(n_known)
-        ids, ends = self._known.join(piece_ids, firsts[1:])
+        self._ids = with_room(self._ids, len(job.parts.data), keep=0)
+        ends = self._known.join(piece_ids, firsts[1:], self._ids)
+        ids = self._ids[: ends[-1]].copy()
         ends, is_special = ends[: len(job.endings)], job.endings != NO_SPECIAL
         if is_special.any():
             special_ids = self._vocabulary.ids[
@@ -87,8 +83,8 @@ class _BlockEncoder:
         ids = with_room(ids, n_ids + cuts[-1] + PADDING, keep=n_ids)
         ends = with_room(ends, len(self._pieces) + 1, keep=first_new + 1)
         self._vocabulary.require_bytes(data[: cuts[-1]])
-        scratch = _piece_scratch(int(np.diff(cuts).max(initial=0)))
-        encode_pieces(self._merges, data, cuts, *scratch, ids, ends[first_new:])
+        path = np.empty(int(np.diff(cuts).max(initial=0)), np.uint32)
+        encode_pieces(self._merges, data, cuts, path, ids, ends[first_new:])
         self._known = Ragged(ids, ends)
 
 
@@ -99,8 +95,9 @@ class _Scratch(threading.local):
         self.arrays: tuple[Array, ...] = (
             np.empty(SHORT_TEXT + PADDING, np.uint8),
             np.empty(SHORT_TEXT + 1, np.uint32),
-            *_piece_scratch(SHORT_TEXT),
+            np.empty(SHORT_TEXT, np.uint32),
             np.empty(SHORT_TEXT, dtype),
+            np.empty(SHORT_TEXT + 1, np.int64),
         )
 
 
@@ -112,11 +109,7 @@ class Encoder:
         self._table = scan_table(pretokenizer) if pretokenizer.is_built_in else None
         self._lacks_bytes = ABSENT in vocabulary.ids
         self._scratch = _Scratch(vocabulary.dtype)
-        # Mostly empty, because most look-ups are for pairs that are not there.
-        pairs = np.zeros((power_of_two(4 * len(vocabulary.merges) + 2), 2), np.int64)
-        pairs[:, TOKEN] = NO_MERGE
-        self._merges = Merges(pairs, vocabulary.lengths, vocabulary.ids)
-        enter_merges(self._merges, vocabulary.merges)
+        self._merges = merge_tables(vocabulary)
 
     def encode(self, text: bytes, allow_special: bool, threads: int | None) -> Array:
         specials = self._vocabulary.special_tokens if allow_special else ()
@@ -127,7 +120,7 @@ class Encoder:
                 self._vocabulary.require_bytes(data)
             n_ids = encode_text(self._table, self._merges, data, *scratch)
             if n_ids != INVALID:
-                return scratch[-1][:n_ids].copy()
+                return scratch[-2][:n_ids].copy()
         return np.concatenate([part.ids for part in self.stream(text, allow_special, threads)])
 
     def stream(

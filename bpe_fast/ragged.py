@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bpe_fast.kernels.gather import gather, measure
+from bpe_fast.kernels.gather import gather
 from bpe_fast.kernels.jit import Array
 
 
@@ -14,11 +14,9 @@ class Ragged(NamedTuple):
     values: Array
     offsets: Array
 
-    def join(self, rows: Array, groups: Array) -> tuple[Array, Array]:
-        """The rows end to end, and where in that each `rows[: groups[g]]` ends. `rows` is uint32
-        and in range; `groups` rises to `len(rows)`."""
+    def join(self, rows: Array, groups: Array, out: Array) -> Array:
+        """Write the rows end to end into `out`, and return where each `rows[: groups[g]]` ends.
+        The rows are in range, and `groups` rises to their number."""
         ends = np.empty_like(groups)
-        measure(self.offsets, rows, groups, ends)
-        joined = np.empty(ends[-1], np.uint8)
-        gather(self.values.view(np.uint8), self.offsets, rows, joined)
-        return joined.view(self.values.dtype), ends // self.values.itemsize
+        gather(self.values.view(np.uint8), self.offsets, rows, groups, out.view(np.uint8), ends)
+        return ends // self.values.itemsize

@@ -9,6 +9,7 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from bpe_fast import file_reading, file_writing, tiktoken_export
+from bpe_fast.decoder import decode
 from bpe_fast.encoder import Encoded, Encoder
 from bpe_fast.kernels.jit import Array
 from bpe_fast.options import Options
@@ -102,10 +103,9 @@ class Tokenizer:
             done += len(part.ids)
         return pa.LargeListArray.from_arrays(np.concatenate(offsets), np.concatenate(ids))
 
-    def decode_bytes(self, ids: ArrayLike) -> bytes:
+    def decode_bytes(self, ids: ArrayLike, *, threads: int | None = None) -> bytes:
         """Exactly the bytes that were encoded."""
-        rows = self.vocabulary.checked(ids).astype(np.uint32)
-        return self.vocabulary.table.join(rows, np.array([len(rows)]))[0].tobytes()
+        return decode(self.vocabulary, ids, threads)
 
     def decode(self, ids: ArrayLike) -> str:
         """The text of the ids. Bytes that form no character become U+FFFD."""

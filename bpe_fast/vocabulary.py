@@ -16,7 +16,7 @@ from bpe_fast.kernels.jit import Array
 from bpe_fast.ragged import Ragged
 
 MAX_SIZE = 1 << 23  # the kernels pack a token into 24 bits
-MAX_BYTES = 1 << 31  # of all tokens together
+MAX_BYTES = 1 << 29  # of all tokens together
 ABSENT = -1  # the id of a byte that the vocabulary lacks
 
 
@@ -71,19 +71,23 @@ class Vocabulary:
         for left, right in self.merges.tolist():
             lengths.append(min(lengths[left] + lengths[right], MAX_BYTES))
         if sum(lengths) > MAX_BYTES:
-            raise ValueError("the tokens come to over 2 GiB: set max_token_length")
+            raise ValueError("the tokens come to over 512 MiB: set max_token_length")
         return np.array(lengths, np.uint32)
+
+    @cached_property
+    def merged_bytes(self) -> list[bytes]:
+        """The bytes of the same tokens."""
+        tokens = [bytes([byte]) for byte in range(256)]
+        for left, right in self.merges[: len(self.lengths) - 256].tolist():
+            tokens.append(tokens[left] + tokens[right])
+        return tokens
 
     @cached_property
     def tokens(self) -> list[bytes]:
         """The bytes of each id."""
-        tokens = [bytes([byte]) for byte in range(256)]
-        for left, right in self.merges[: len(self.lengths) - 256].tolist():
-            tokens.append(tokens[left] + tokens[right])
-        tokens += (token.encode() for token in self.special_tokens)
-        return [
-            tokens[token] for token in self._present[self.ids[self._present].argsort()].tolist()
-        ]
+        tokens = self.merged_bytes + [token.encode() for token in self.special_tokens]
+        by_id = self._present[self.ids[self._present].argsort()]
+        return [tokens[token] for token in by_id.tolist()]
 
     @cached_property
     def table(self) -> Ragged:

@@ -1,6 +1,6 @@
 """Number the distinct pieces of a text in the order in which they first occur.
 
-A piece's *key* is four words: its first 31 bytes, zero-filled, and its length. For almost every
+A piece's *key* is one chunk: its first 31 bytes, zero-filled, and its length. For almost every
 piece, equal keys mean equal bytes; longer ones are also compared in full.
 """
 
@@ -10,15 +10,28 @@ import numpy as np
 
 from bpe_fast.kernels.gather import copy_bytes
 from bpe_fast.kernels.jit import Array, inline, kernel
-from bpe_fast.kernels.machine import load_word, mix, prefetch, signed, unsigned
+from bpe_fast.kernels.machine import (
+    CHUNK,
+    load_chunk,
+    load_word,
+    mask_chunk,
+    mix,
+    prefetch,
+    same_chunk,
+    signed,
+    store_chunk,
+    unsigned,
+)
 
-KEY_WORDS = 4
-BATCH = 256  # pieces whose memory is requested before the first of them is looked up
+KEY_WORDS = CHUNK // 8
+BATCH = 128  # pieces whose memory is requested before the first of them is looked up
 
-_KEY_BYTES = 8 * KEY_WORDS - 1
-_MASKS = (np.tri(_KEY_BYTES + 1, 8 * KEY_WORDS, -1, np.uint8) * 0xFF).view(np.uint64)  # [length]
+# By min(length, CHUNK): the bytes of a chunk that a key keeps, and its last byte, the length.
+_KEPT = (
+    np.tri(CHUNK + 1, CHUNK, -1, np.uint8) * 0xFF * (np.arange(CHUNK) < CHUNK - 1).astype(np.uint8)
+)
+_LENGTH = np.outer(np.arange(CHUNK + 1), np.arange(CHUNK) == CHUNK - 1).astype(np.uint8)
 _SALT = tuple(np.random.default_rng(0).integers(1 << 62, 1 << 64, KEY_WORDS, np.uint64))
-_ABSENT = -1
 _HALF = unsigned(32)
 _LOW_HALF = unsigned(0xFFFFFFFF)
 
@@ -35,42 +48,17 @@ class Pieces(NamedTuple):
 
 
 @inline
-def _hash_piece(data: Array, start: int, length: int, key: Array) -> int:
-    """Fill in a piece's key, and return 32 bits that depend on all of its bytes."""
-    masks = _MASKS[unsigned(min(length, _KEY_BYTES))]
-    a = load_word(data, start) & masks[0]
-    b = load_word(data, start + 8) & masks[1]
-    c = load_word(data, start + 16) & masks[2]
-    d = load_word(data, start + 24) & masks[3] | unsigned(min(length, 0xFF) << 56)
-    key[0], key[1], key[2], key[3] = a, b, c, d
+def _hash_piece(keys: Array, p: int, data: Array, start: int, stop: int) -> int:
+    """Set `keys[p]` for a piece, and return 32 bits that depend on all of its bytes."""
+    row = min(stop - start, CHUNK) * CHUNK
+    key = mask_chunk(load_chunk(data, start), load_chunk(_KEPT, row), load_chunk(_LENGTH, row))
+    store_chunk(keys, p * KEY_WORDS, key)
+    a, b, c, d = keys[p, 0], keys[p, 1], keys[p, 2], keys[p, 3]
     digest = mix(a ^ _SALT[0], b ^ _SALT[1]) ^ mix(c ^ _SALT[2], d ^ _SALT[3])
-    if length > _KEY_BYTES:
-        for word_start in range(start + length - 8, start + _KEY_BYTES - 8, -8):
-            digest = mix(digest ^ load_word(data, word_start), _SALT[0])
-    return (digest ^ digest >> _HALF) & _LOW_HALF
-
-
-@inline
-def _is_piece(pieces: Pieces, piece: int, key: Array, data: Array, start: int, stop: int) -> bool:
-    known = pieces.keys[unsigned(piece)]
-    if known[0] ^ key[0] | known[1] ^ key[1] | known[2] ^ key[2] | known[3] ^ key[3]:
-        return False
-    if stop - start <= _KEY_BYTES:
-        return True
-    shift = pieces.offsets[piece] - start
-    if pieces.offsets[piece + 1] != stop + shift:
-        return False
-    for position in range(stop - 8, start + _KEY_BYTES - 8, -8):
-        if load_word(data, position) != load_word(pieces.data, position + shift):
-            return False
-    return True
-
-
-@inline
-def _append(pieces: Pieces, piece: int, key: Array, data: Array, start: int, stop: int) -> None:
-    for word in range(KEY_WORDS):
-        pieces.keys[piece, word] = key[word]
-    pieces.offsets[piece + 1] = copy_bytes(pieces.data, pieces.offsets[piece], data, start, stop)
+    if stop - start >= CHUNK:
+        for position in range(stop - 8, start + CHUNK - 9, -8):
+            digest = mix(digest ^ load_word(data, position), _SALT[0])
+    return digest & _LOW_HALF
 
 
 @inline
@@ -79,45 +67,61 @@ def _id_in(entry: int) -> int:
 
 
 @inline
-def _find(
-    pieces: Pieces, digest: int, key: Array, data: Array, start: int, stop: int
-) -> tuple[int, int]:
-    """A piece's slot and id, or the empty slot where it belongs and _ABSENT."""
-    mask = unsigned(len(pieces.slots) - 1)
+def _has_key(pieces: Pieces, piece: int, p: int) -> bool:
+    key = load_chunk(pieces.batch_keys, p * KEY_WORDS)
+    return same_chunk(key, load_chunk(pieces.keys, piece * KEY_WORDS))
+
+
+@inline
+def _has_tail(pieces: Pieces, piece: int, data: Array, start: int, stop: int) -> bool:
+    """Compare what the key leaves out."""
+    shift = pieces.offsets[piece] - start
+    if pieces.offsets[piece + 1] != stop + shift:
+        return False
+    for position in range(stop - 8, start + CHUNK - 9, -8):
+        if load_word(data, position) != load_word(pieces.data, position + shift):
+            return False
+    return True
+
+
+@inline
+def _find_or_add(pieces: Pieces, n_known: int, p: int, data: Array, start: int, stop: int) -> int:
+    """The id of piece p of the batch: `n_known` if it is new."""
+    digest, mask = pieces.batch_hashes[p], unsigned(len(pieces.slots) - 1)
     slot = digest & mask
-    while True:
-        entry = pieces.slots[slot]
-        if not entry:
-            return slot, _ABSENT
-        if entry >> _HALF == digest and _is_piece(pieces, _id_in(entry), key, data, start, stop):
-            return slot, _id_in(entry)
+    while pieces.slots[slot]:
+        piece = _id_in(pieces.slots[slot])
+        if pieces.slots[slot] >> _HALF == digest and _has_key(pieces, piece, p):
+            if stop - start < CHUNK or _has_tail(pieces, piece, data, start, stop):
+                return piece
         slot = (slot + unsigned(1)) & mask
+    pieces.slots[slot] = digest << _HALF | unsigned(n_known + 1)
+    store_chunk(pieces.keys, n_known * KEY_WORDS, load_chunk(pieces.batch_keys, p * KEY_WORDS))
+    pieces.offsets[n_known + 1] = copy_bytes(
+        pieces.data, pieces.offsets[n_known], data, start, stop
+    )
+    return n_known
 
 
 @kernel
 def intern(pieces: Pieces, n_known: int, data: Array, cuts: Array, ids: Array) -> int:
     """Set `ids[p]` for each piece `data[cuts[p] : cuts[p + 1]]`, adding those that are new.
     Returns how many pieces are known now."""
-    slots, keys, hashes = pieces.slots, pieces.batch_keys, pieces.batch_hashes
+    slots, hashes = pieces.slots, pieces.batch_hashes
     mask = unsigned(len(slots) - 1)
     for first in range(0, len(ids), BATCH):
         size = min(BATCH, len(ids) - first)
         batch_cuts, batch_ids = cuts[first:], ids[first:]
         for p in range(size):
             start, stop = signed(batch_cuts[p]), signed(batch_cuts[p + 1])
-            hashes[p] = _hash_piece(data, start, stop - start, keys[p])
+            hashes[p] = _hash_piece(pieces.batch_keys, p, data, start, stop)
             prefetch(slots, hashes[p] & mask)
         for p in range(size):
             prefetch(pieces.keys, _id_in(slots[hashes[p] & mask]) * KEY_WORDS)
         for p in range(size):
             start, stop = signed(batch_cuts[p]), signed(batch_cuts[p + 1])
-            slot, piece = _find(pieces, hashes[p], keys[p], data, start, stop)
-            if piece == _ABSENT:
-                piece = n_known
-                n_known += 1
-                slots[slot] = hashes[p] << _HALF | unsigned(piece + 1)
-                _append(pieces, piece, keys[p], data, start, stop)
-            batch_ids[p] = piece
+            batch_ids[p] = piece = _find_or_add(pieces, n_known, p, data, start, stop)
+            n_known += piece == n_known
     return n_known
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import intrinsic, models, register_model
 
-from bpe_fast.kernels.jit import BOUNDS_CHECKED
+from bpe_fast.kernels.jit import BOUNDS_CHECKED, inline
 
 # Wide loads and copies run past the bytes that they need, so every byte buffer ends in this many
 # spare ones.
@@ -22,14 +22,35 @@ unsigned: Callable[[Any], int] = np.uint64  # type: ignore[assignment]
 signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 _I8, _I32, _I64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
+_GOLDEN_RATIO = unsigned(0x9E3779B97F4A7C15)
+_VECTOR = ir.VectorType(_I64, CHUNK // 8)
+
+
+class _ChunkType(types.Type):
+    """CHUNK bytes in a vector register."""
+
+
+@register_model(_ChunkType)
+class _ChunkModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _VECTOR)
+
+
+_chunk = _ChunkType("chunk")
+
+
+@inline
+def spread(key: int, size: int) -> int:
+    """A key's place in a hash table whose size is a power of two, up to 2**32."""
+    return unsigned(key) * _GOLDEN_RATIO >> unsigned(32) & unsigned(size - 1)
 
 
 def _address(context: Any, builder: Any, kind: Any, operands: Any, span: int = 0) -> Any:
-    """A byte pointer to `array[index]`, bounds-checked over `span` items if checks are on."""
+    """A byte pointer to `array[index]`, bounds-checked over `span` bytes if checks are on."""
     array, index = operands
     view = context.make_array(kind)(context, builder, array)
     if BOUNDS_CHECKED and span:
-        for end in (index, builder.add(index, _I64(span - 1))):
+        for end in (index, builder.add(index, _I64(span * 8 // kind.dtype.bitwidth - 1))):
             cgutils.do_boundscheck(context, builder, end, view.nitems)
     return builder.bitcast(builder.gep(view.data, [index]), _I8.as_pointer())
 
@@ -69,17 +90,42 @@ def lowest_bit(_: Any, bits: Any) -> Any:
 
 
 @intrinsic
-def copy_chunk(_: Any, target: Any, to: Any, source: Any, start: Any) -> Any:
-    """`target[to : to + CHUNK] = source[start : start + CHUNK]` for bytes, in one move."""
+def load_chunk(_: Any, data: Any, start: Any) -> Any:
+    """The CHUNK bytes from `data.flat[start]` on, in one vector register."""
 
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, data, arguments, span=CHUNK)
+        return builder.load(builder.bitcast(address, _VECTOR.as_pointer()), align=1)
+
+    return _chunk(data, types.int64), generate
+
+
+@intrinsic
+def store_chunk(_: Any, data: Any, start: Any, chunk: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        chunk = ir.VectorType(_I8, CHUNK).as_pointer()
-        write = _address(context, builder, target, arguments[:2], span=CHUNK)
-        read = _address(context, builder, source, arguments[2:], span=CHUNK)
-        value = builder.load(builder.bitcast(read, chunk), align=1)
-        builder.store(value, builder.bitcast(write, chunk), align=1)
+        address = _address(context, builder, data, arguments[:2], span=CHUNK)
+        builder.store(arguments[2], builder.bitcast(address, _VECTOR.as_pointer()), align=1)
 
-    return types.void(target, types.int64, source, types.int64), generate
+    return types.void(data, types.int64, _chunk), generate
+
+
+@intrinsic
+def mask_chunk(_: Any, chunk: Any, keep: Any, add: Any) -> Any:
+    """`chunk & keep | add`"""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.or_(builder.and_(arguments[0], arguments[1]), arguments[2])
+
+    return _chunk(_chunk, _chunk, _chunk), generate
+
+
+@intrinsic
+def same_chunk(_: Any, a: Any, b: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        differs = builder.bitcast(builder.icmp_unsigned("!=", *arguments), ir.IntType(CHUNK // 8))
+        return builder.icmp_unsigned("==", differs, differs.type(0))
+
+    return types.boolean(_chunk, _chunk), generate
 
 
 @intrinsic

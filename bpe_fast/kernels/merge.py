@@ -7,7 +7,7 @@ new pairs `x n` and `n y` gain. A tally for each neighbour x and y collects that
 from typing import NamedTuple
 
 from bpe_fast.kernels.jit import Array, inline, kernel
-from bpe_fast.kernels.machine import prefetch, signed, unsigned
+from bpe_fast.kernels.machine import prefetch, signed, spread, unsigned
 from bpe_fast.kernels.pair_index import (
     COUNT,
     CURSOR,
@@ -22,7 +22,7 @@ from bpe_fast.kernels.pair_index import (
     discount,
     open_pair,
 )
-from bpe_fast.kernels.pair_table import EMPTY, find_row, home_row, pair_key, pair_of
+from bpe_fast.kernels.pair_table import EMPTY, find_row, pair_key, pair_of
 from bpe_fast.kernels.symbols import CELL, Symbols, holds_pair, weight_at
 
 _CHUNK = 128  # sites fetched from memory while the chunk before them is rewritten
@@ -124,7 +124,7 @@ def _update_side(
     """Move the weight of each neighbour from its pair with `old` to its pair with `new`."""
     for token in distinct:
         key = pair_key(token, old) if is_before else pair_key(old, token)
-        prefetch(index.pairs, home_row(index.pairs, key) * index.pairs.shape[1])
+        prefetch(index.pairs, spread(key, len(index.pairs)) * index.pairs.shape[1])
     spare = index.used[N_SITES] + len(sites)  # the sites of pairs left out go here, unread
     for token in distinct:
         tally, other = side.tallies[token], signed(token)

@@ -5,12 +5,10 @@ the other columns are the caller's.
 """
 
 from bpe_fast.kernels.jit import Array, inline, kernel
-from bpe_fast.kernels.machine import signed, unsigned
+from bpe_fast.kernels.machine import signed, spread, unsigned
 
 KEY = 0
 EMPTY = 0
-
-_GOLDEN_RATIO = unsigned(0x9E3779B97F4A7C15)
 
 
 @inline
@@ -24,14 +22,9 @@ def pair_of(key: int) -> tuple[int, int]:
 
 
 @inline
-def home_row(table: Array, key: int) -> int:
-    return unsigned(key) * _GOLDEN_RATIO >> unsigned(32) & unsigned(len(table) - 1)
-
-
-@inline
 def find_row(table: Array, key: int) -> int:
     """The row that holds the key, or else the empty row where it belongs."""
-    row = home_row(table, key)
+    row = spread(key, len(table))
     # One test for both ways to stop, because which of them it will be is unpredictable.
     while min(unsigned(table[row, KEY] ^ key), unsigned(table[row, KEY])):
         row = (row + unsigned(1)) & unsigned(len(table) - 1)

@@ -1,0 +1,37 @@
+"""Saved benchmark results as ratios to the fastest peer."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+
+class Ratio(NamedTuple):
+    group: str
+    ours: str
+    seconds: float
+    peer: str
+    peer_seconds: float
+
+    @property
+    def times_faster(self):
+        return self.peer_seconds / self.seconds
+
+    def __str__(self):
+        return (
+            f"{self.group:<28}{self.ours:<19}{self.seconds:8.4f} s  "
+            f"{self.peer:<20}{self.peer_seconds:8.4f} s  {self.times_faster:6.1f}x"
+        )
+
+
+def ratios(results):
+    """From (group, contestant, median seconds). Starting from str, we meet the peers that do."""
+    groups = defaultdict(dict)
+    for group, name, seconds in results:
+        groups[group][name] = seconds
+    for group, times in groups.items():
+        for ours in (name for name in times if name.startswith("bpe-fast")):
+            peers = {name: t for name, t in times.items() if not name.startswith("bpe-fast")}
+            if ours.endswith("from str") and "gigatoken from str" in peers:
+                del peers["gigatoken"]
+            if peers:
+                best = min(peers, key=peers.get)
+                yield Ratio(group, ours, times[ours], best, peers[best])
