@@ -21,7 +21,7 @@ JOBS = [
 
 
 def assert_agrees(name, tokens, corpus, vocab_size, **options):
-    """gigabpe cuts its input into lines, and rustbpe and gigatoken break some ties their own way."""
+    """gigabpe reads lines, and spends no ids on unseen bytes. Two peers break ties their own way."""
     column = texts.read(corpus)
     if name == "gigabpe":
         column = (texts.FOLDER / f"{corpus}.txt").open("rb")
@@ -32,7 +32,7 @@ def assert_agrees(name, tokens, corpus, vocab_size, **options):
     if name in ("rustbpe", "gigatoken"):
         assert len(set(tokens) & set(expected)) > 0.95 * len(expected)
     else:
-        assert tokens == expected
+        assert tokens[: len(expected)] == expected
 
 
 @pytest.mark.parametrize("name", TRAINERS)

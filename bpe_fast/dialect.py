@@ -1,4 +1,4 @@
-"""Respell a `regex` pattern for the engines behind tokenizer.json, which read some signs otherwise."""
+"""Respell a `regex` pattern for the engines behind tokenizer.json, whose dialect differs."""
 
 import regex
 

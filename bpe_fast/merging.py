@@ -7,11 +7,12 @@ import numpy as np
 from bpe_fast.buffers import id_dtype, power_of_two, with_room
 from bpe_fast.byte_spelling import HUGGING_FACE_IDS
 from bpe_fast.counting import PieceCounts
+from bpe_fast.kernels.byte_pairs import index_byte_pairs
 from bpe_fast.kernels.jit import Array
-from bpe_fast.kernels.merge import Neighbours, index_byte_pairs, learn_merges
+from bpe_fast.kernels.merge import Neighbours, learn_merges
 from bpe_fast.kernels.pair_index import N_PAIRS, N_QUEUED, PairIndex
 from bpe_fast.kernels.pair_table import insert_rows
-from bpe_fast.kernels.symbols import CELL, Symbols, lay_out
+from bpe_fast.kernels.symbols import CELL, Symbols
 from bpe_fast.options import Options
 from bpe_fast.parallel import interruptible
 from bpe_fast.progress import progress_bar
@@ -29,7 +30,7 @@ def merges_from(
     merges[: len(given)] = given
     if len(merges) == len(given):
         return merges
-    symbols = interruptible(n_byte_pairs, lambda: _symbols(pieces, lengths, gap=256 + len(merges)))
+    symbols = _blank_symbols(lengths, gap=256 + len(merges))
     max_length = options.max_token_length or MAX_POSITIONS
     whole_tokens = pieces.counts[(lengths > 1) & (lengths <= max_length)]
     min_merged = max(options.min_frequency, _lowest_possible_count(whole_tokens, len(merges)))
@@ -46,8 +47,8 @@ def merges_from(
         max_length=max_length,
     )
     index = _with_room_for(index, min(n_byte_pairs, 256 * 256))
-    tallies = np.zeros((257, 257, 2), np.int64)
-    interruptible(n_byte_pairs, partial(index_byte_pairs, index, symbols, tallies))
+    tallies = np.zeros((256 * 256, 2), np.int64)
+    interruptible(n_byte_pairs, partial(index_byte_pairs, index, symbols, *pieces, tallies))
     sides = _neighbours(symbols, n_byte_pairs), _neighbours(symbols, n_byte_pairs)
     n_merges, pairs_left = 0, True
     with progress_bar(progress, "Merging", " merges", len(merges)) as bar:
@@ -74,25 +75,23 @@ def _lowest_possible_count(counts: Array, n_merges: int) -> int:
     return int(np.partition(counts, -n_merges)[-n_merges]) if n_merges <= len(counts) else 1
 
 
-def _symbols(pieces: PieceCounts, lengths: Array, gap: int) -> Symbols:
+def _blank_symbols(lengths: Array, gap: int) -> Symbols:
     n_cells = 1 + int((lengths // CELL + 1).sum())
     if n_cells * CELL > MAX_POSITIONS:
         raise ValueError("the distinct pieces come to over 4 GiB: train on a sample of the text")
-    symbols = Symbols(
+    return Symbols(
         tokens=np.full(n_cells * CELL, gap, id_dtype(gap + 1)),
         weights=np.zeros(n_cells, np.int64),
         lengths=np.ones(gap + 1, np.uint32),
         gap=gap,
     )
-    lay_out(symbols, *pieces)
-    return symbols
 
 
 def _neighbours(symbols: Symbols, most_sites: int) -> Neighbours:
     return Neighbours(
         at_site=np.empty(most_sites, symbols.tokens.dtype),
         tallies=np.zeros((symbols.gap + 1, 2), np.int64),
-        distinct=np.empty(symbols.gap + 2, symbols.tokens.dtype),
+        firsts=np.empty(symbols.gap + 2, np.uint32),
     )
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from bpe_fast.buffers import power_of_two, with_room
-from bpe_fast.kernels.intern import BATCH, KEY_WORDS, Pieces, intern, move_slots
+from bpe_fast.kernels.intern import BATCH, Batch, Pieces, fill_slots, intern
 from bpe_fast.kernels.jit import Array
-from bpe_fast.kernels.machine import PADDING
+from bpe_fast.kernels.machine import CHUNK, PADDING
 
 
 class PieceTable:
@@ -14,13 +14,13 @@ class PieceTable:
     def __init__(self) -> None:
         self._size = 0
         self._arrays = Pieces(
-            slots=np.zeros(1, np.uint64),
-            keys=np.zeros((0, KEY_WORDS), np.uint64),
+            slots=np.zeros(1, np.uint32),
+            keys=np.zeros(CHUNK, np.uint8),
+            hashes=np.zeros(0, np.uint32),
             data=np.zeros(PADDING, np.uint8),
             offsets=np.zeros(1, np.int64),
-            batch_keys=np.zeros((BATCH, KEY_WORDS), np.uint64),
-            batch_hashes=np.zeros(BATCH, np.uint64),
         )
+        self._batch = Batch(np.zeros(BATCH * CHUNK, np.uint8), *np.zeros((2, BATCH), np.uint32))
 
     def __len__(self) -> int:
         return self._size
@@ -37,7 +37,7 @@ class PieceTable:
         """The id of each piece `data[cuts[p] : cuts[p + 1]]`. `data` is padded."""
         ids = np.empty(len(cuts) - 1, np.uint32)
         self._reserve(self._size + len(ids), self.offsets[-1] + int(cuts[-1] - cuts[0]))
-        self._size = intern(self._arrays, self._size, data, cuts, ids)
+        self._size = intern(self._arrays, self._batch, self._size, data, cuts, ids)
         return ids
 
     def since(self, first_id: int) -> tuple[Array, Array]:
@@ -49,11 +49,12 @@ class PieceTable:
         old = self._arrays
         slots = old.slots
         if len(slots) < 2 * n_pieces:
-            slots = np.zeros(power_of_two(2 * n_pieces), np.uint64)
-            move_slots(old.slots, slots)
-        self._arrays = old._replace(
+            slots = np.zeros(power_of_two(2 * n_pieces), np.uint32)
+            fill_slots(slots, old.hashes[: self._size])
+        self._arrays = Pieces(
             slots=slots,
-            keys=with_room(old.keys, n_pieces, keep=self._size),
+            keys=with_room(old.keys, (n_pieces + 1) * CHUNK, keep=(self._size + 1) * CHUNK),
+            hashes=with_room(old.hashes, n_pieces, keep=self._size),
             data=with_room(old.data, n_bytes + PADDING, keep=self.offsets[-1]),
             offsets=with_room(old.offsets, n_pieces + 1, keep=self._size + 1),
         )

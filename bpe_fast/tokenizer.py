@@ -9,12 +9,13 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from bpe_fast import file_reading, file_writing, tiktoken_export
+from bpe_fast.buffers import with_room
 from bpe_fast.decoder import decode
 from bpe_fast.encoder import Encoded, Encoder
 from bpe_fast.kernels.jit import Array
 from bpe_fast.options import Options
 from bpe_fast.storage import StrPath
-from bpe_fast.texts import Text, Texts, to_bytes
+from bpe_fast.texts import Text, Texts, known_size, to_bytes
 from bpe_fast.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -96,12 +97,16 @@ class Tokenizer:
         progress: bool = False,
     ) -> pa.LargeListArray:
         """A list of ids for each text. `.values` and `.offsets` convert to NumPy with no copy."""
-        ids, offsets, done = [np.zeros(0, self.vocabulary.dtype)], [np.zeros(1, np.int64)], 0
+        # There are no more ids than bytes, and pages that are never written cost nothing.
+        ids = np.empty(min(known_size(texts) or 0, 1 << 30), self.vocabulary.dtype)
+        offsets, done = [np.zeros(1, np.int64)], 0
         for part in self._encoder.stream(texts, allow_special, threads, progress):
-            ids.append(part.ids)
+            ids = with_room(ids, done + len(part.ids), keep=done)
+            ids[done : done + len(part.ids)] = part.ids
             offsets.append(done + part.text_ends)
             done += len(part.ids)
-        return pa.LargeListArray.from_arrays(np.concatenate(offsets), np.concatenate(ids))
+        ids.resize(done, refcheck=False)
+        return pa.LargeListArray.from_arrays(np.concatenate(offsets), ids)
 
     def decode_bytes(self, ids: ArrayLike, *, threads: int | None = None) -> bytes:
         """Exactly the bytes that were encoded."""

@@ -79,7 +79,8 @@ def _grow(
     vocabulary = start.with_merges(merges_from(pieces, n_merges, start.merges, options, progress))
     if vocabulary.size < vocab_size:
         warnings.warn(
-            f"no pair is left to merge: the vocabulary has {vocabulary.size} tokens, not {vocab_size}",
+            f"no pair is left to merge: the vocabulary has {vocabulary.size} tokens, "
+            f"not {vocab_size}",
             stacklevel=3,
         )
     return Tokenizer(vocabulary, options)

@@ -54,8 +54,8 @@ def _fits(merges: Merges, left: int, right: int, limit: int) -> bool:
 
 @kernel
 def prepare(merges: Merges, data: Array, starts: Array, nodes: Array) -> None:
-    """Fill in SHORTER and the empty tables. Token t's bytes are at `data[starts[t]:]`. `nodes` comes
-    as zeros, and gets the trie's node for each token that is in it."""
+    """Fill in SHORTER and the empty tables. Token t's bytes are at `data[starts[t]:]`.
+    `nodes` comes as zeros, and gets the trie's node for each token that is in it."""
     tokens, trie = merges.tokens, merges.trie
     for token in range(256):
         nodes[token] = add_path(trie, signed(ROOT), data[starts[token] : starts[token] + 1])

@@ -1,10 +1,11 @@
 """Number the distinct pieces of a text in the order in which they first occur.
 
-A piece's *key* is one chunk: its first 31 bytes, zero-filled, and its length. For almost every
-piece, equal keys mean equal bytes; longer ones are also compared in full.
+A piece's *key* is one chunk: its first 31 bytes, zero-filled, and its length. Nearly every piece is
+that short and sits in the first slot that its key hashes to, so a batch is first put through
+small loops that assume as much. Each asks for the memory that the next one needs.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,80 +24,102 @@ from bpe_fast.kernels.machine import (
     unsigned,
 )
 
-KEY_WORDS = CHUNK // 8
-BATCH = 128  # pieces whose memory is requested before the first of them is looked up
+BATCH = 256
 
 # By min(length, CHUNK): the bytes of a chunk that a key keeps, and its last byte, the length.
-_KEPT = (
-    np.tri(CHUNK + 1, CHUNK, -1, np.uint8) * 0xFF * (np.arange(CHUNK) < CHUNK - 1).astype(np.uint8)
-)
-_LENGTH = np.outer(np.arange(CHUNK + 1), np.arange(CHUNK) == CHUNK - 1).astype(np.uint8)
-_SALT = tuple(np.random.default_rng(0).integers(1 << 62, 1 << 64, KEY_WORDS, np.uint64))
-_HALF = unsigned(32)
-_LOW_HALF = unsigned(0xFFFFFFFF)
+_IS_LAST = np.arange(CHUNK) == CHUNK - 1
+_KEPT = np.where(np.tri(CHUNK + 1, CHUNK, -1, bool) & ~_IS_LAST, 0xFF, 0).astype(np.uint8)
+_LENGTH = np.outer(np.arange(CHUNK + 1), _IS_LAST).astype(np.uint8)
+_SALT = tuple(np.random.default_rng(0).integers(1 << 62, 1 << 64, 4, np.uint64))
 
 
 class Pieces(NamedTuple):
-    """Distinct pieces, with room for more. `slots` is an open-addressing table, never full."""
+    """Distinct pieces, with room for more. A piece's *entry* is its id + 1."""
 
-    slots: Array  # [a power of two] 0 if empty, else hash << 32 | id + 1
-    keys: Array  # [id, KEY_WORDS]
+    slots: Array  # [a power of two] an open-addressing table of entries, 0 if empty; never full
+    keys: Array  # [entry * CHUNK] zeros, which match nothing, for entry 0 and for long pieces
+    hashes: Array  # [id]
     data: Array  # piece `id` is data[offsets[id] : offsets[id + 1]]
     offsets: Array
-    batch_keys: Array  # [BATCH, KEY_WORDS] scratch
-    batch_hashes: Array  # [BATCH] scratch
+
+
+class Batch(NamedTuple):
+    """Scratch, with a place for each of BATCH pieces."""
+
+    keys: Array
+    hashes: Array
+    missed: Array
 
 
 @inline
-def _hash_piece(keys: Array, p: int, data: Array, start: int, stop: int) -> int:
-    """Set `keys[p]` for a piece, and return 32 bits that depend on all of its bytes."""
-    row = min(stop - start, CHUNK) * CHUNK
-    key = mask_chunk(load_chunk(data, start), load_chunk(_KEPT, row), load_chunk(_LENGTH, row))
-    store_chunk(keys, p * KEY_WORDS, key)
-    a, b, c, d = keys[p, 0], keys[p, 1], keys[p, 2], keys[p, 3]
-    digest = mix(a ^ _SALT[0], b ^ _SALT[1]) ^ mix(c ^ _SALT[2], d ^ _SALT[3])
-    if stop - start >= CHUNK:
-        for position in range(stop - 8, start + CHUNK - 9, -8):
-            digest = mix(digest ^ load_word(data, position), _SALT[0])
-    return digest & _LOW_HALF
+def _key(keys: Array, place: int) -> Any:
+    return load_chunk(keys, place * CHUNK)
+
+
+@kernel
+def _hash_keys(pieces: Pieces, batch: Batch, data: Array, cuts: Array) -> None:
+    for p in range(len(cuts) - 1):
+        row = min(signed(cuts[p + 1]) - cuts[p], CHUNK) * CHUNK
+        key = mask_chunk(
+            load_chunk(data, cuts[p]), load_chunk(_KEPT, row), load_chunk(_LENGTH, row)
+        )
+        store_chunk(batch.keys, p * CHUNK, key)
+    for p in range(len(cuts) - 1):  # apart, since a word is slow to read from a chunk just stored
+        at = p * CHUNK
+        a, b = load_word(batch.keys, at), load_word(batch.keys, at + 8)
+        c, d = load_word(batch.keys, at + 16), load_word(batch.keys, at + 24)
+        batch.hashes[p] = mix(a ^ _SALT[0], b ^ _SALT[1]) ^ mix(c ^ _SALT[2], d ^ _SALT[3])
+        prefetch(pieces.slots, batch.hashes[p] & (len(pieces.slots) - 1))
+
+
+@kernel
+def _try_first_slots(pieces: Pieces, batch: Batch, ids: Array) -> int:
+    """Set the ids that the first slots give. Returns how many were wrong, and lists those."""
+    for p in range(len(ids)):
+        ids[p] = pieces.slots[batch.hashes[p] & (len(pieces.slots) - 1)]
+        prefetch(pieces.keys, ids[p] * CHUNK)
+    n_missed = 0
+    for p in range(len(ids)):
+        if not same_chunk(_key(batch.keys, p), _key(pieces.keys, ids[p])):
+            batch.missed[n_missed] = p
+            n_missed += 1
+        ids[p] -= 1
+    return n_missed
 
 
 @inline
-def _id_in(entry: int) -> int:
-    return signed(entry & _LOW_HALF) - 1
-
-
-@inline
-def _has_key(pieces: Pieces, piece: int, p: int) -> bool:
-    key = load_chunk(pieces.batch_keys, p * KEY_WORDS)
-    return same_chunk(key, load_chunk(pieces.keys, piece * KEY_WORDS))
-
-
-@inline
-def _has_tail(pieces: Pieces, piece: int, data: Array, start: int, stop: int) -> bool:
-    """Compare what the key leaves out."""
+def _is_long_piece(pieces: Pieces, piece: int, data: Array, start: int, stop: int) -> bool:
     shift = pieces.offsets[piece] - start
     if pieces.offsets[piece + 1] != stop + shift:
         return False
-    for position in range(stop - 8, start + CHUNK - 9, -8):
-        if load_word(data, position) != load_word(pieces.data, position + shift):
+    for position in range(stop - CHUNK, start - CHUNK, -CHUNK):
+        at = max(position, start)
+        if not same_chunk(load_chunk(data, at), load_chunk(pieces.data, at + shift)):
             return False
     return True
 
 
 @inline
-def _find_or_add(pieces: Pieces, n_known: int, p: int, data: Array, start: int, stop: int) -> int:
-    """The id of piece p of the batch: `n_known` if it is new."""
-    digest, mask = pieces.batch_hashes[p], unsigned(len(pieces.slots) - 1)
+def _find_or_add(
+    pieces: Pieces, n_known: int, key: Any, digest: int, data: Array, start: int, stop: int
+) -> int:
+    """A piece's id, which is `n_known` if it is new."""
+    is_long, mask = stop - start >= CHUNK, len(pieces.slots) - 1
+    if is_long:
+        for position in range(stop - 8, start + CHUNK - 9, -8):
+            digest = signed(mix(unsigned(digest) ^ load_word(data, position), _SALT[0]))
     slot = digest & mask
     while pieces.slots[slot]:
-        piece = _id_in(pieces.slots[slot])
-        if pieces.slots[slot] >> _HALF == digest and _has_key(pieces, piece, p):
-            if stop - start < CHUNK or _has_tail(pieces, piece, data, start, stop):
+        piece = pieces.slots[slot] - 1
+        if is_long:
+            if _is_long_piece(pieces, piece, data, start, stop):
                 return piece
-        slot = (slot + unsigned(1)) & mask
-    pieces.slots[slot] = digest << _HALF | unsigned(n_known + 1)
-    store_chunk(pieces.keys, n_known * KEY_WORDS, load_chunk(pieces.batch_keys, p * KEY_WORDS))
+        elif same_chunk(key, _key(pieces.keys, piece + 1)):
+            return piece
+        slot = (slot + 1) & mask
+    pieces.slots[slot], pieces.hashes[n_known] = n_known + 1, digest
+    if not is_long:
+        store_chunk(pieces.keys, (n_known + 1) * CHUNK, key)
     pieces.offsets[n_known + 1] = copy_bytes(
         pieces.data, pieces.offsets[n_known], data, start, stop
     )
@@ -104,37 +127,30 @@ def _find_or_add(pieces: Pieces, n_known: int, p: int, data: Array, start: int, 
 
 
 @kernel
-def intern(pieces: Pieces, n_known: int, data: Array, cuts: Array, ids: Array) -> int:
+def intern(pieces: Pieces, batch: Batch, n_known: int, data: Array, cuts: Array, ids: Array) -> int:
     """Set `ids[p]` for each piece `data[cuts[p] : cuts[p + 1]]`, adding those that are new.
     Returns how many pieces are known now."""
-    slots, hashes = pieces.slots, pieces.batch_hashes
-    mask = unsigned(len(slots) - 1)
     for first in range(0, len(ids), BATCH):
-        size = min(BATCH, len(ids) - first)
-        batch_cuts, batch_ids = cuts[first:], ids[first:]
-        for p in range(size):
+        batch_cuts, batch_ids = cuts[first : first + BATCH + 1], ids[first : first + BATCH]
+        _hash_keys(pieces, batch, data, batch_cuts)
+        for p in batch.missed[: _try_first_slots(pieces, batch, batch_ids)]:
+            key, digest = _key(batch.keys, p), signed(batch.hashes[p])
             start, stop = signed(batch_cuts[p]), signed(batch_cuts[p + 1])
-            hashes[p] = _hash_piece(pieces.batch_keys, p, data, start, stop)
-            prefetch(slots, hashes[p] & mask)
-        for p in range(size):
-            prefetch(pieces.keys, _id_in(slots[hashes[p] & mask]) * KEY_WORDS)
-        for p in range(size):
-            start, stop = signed(batch_cuts[p]), signed(batch_cuts[p + 1])
-            batch_ids[p] = piece = _find_or_add(pieces, n_known, p, data, start, stop)
+            batch_ids[p] = piece = _find_or_add(pieces, n_known, key, digest, data, start, stop)
             n_known += piece == n_known
     return n_known
 
 
 @kernel
-def move_slots(old: Array, new: Array) -> None:
-    """Enter every entry of `old` in the larger, empty table `new`."""
-    mask = unsigned(len(new) - 1)
-    for entry in old:
-        if entry:
-            slot = entry >> _HALF & mask
-            while new[slot]:
-                slot = (slot + unsigned(1)) & mask
-            new[slot] = entry
+def fill_slots(slots: Array, hashes: Array) -> None:
+    """Enter pieces in an empty table. The earliest, and so commonest, get their first slots."""
+    mask = len(slots) - 1
+    for piece, digest in enumerate(hashes):
+        prefetch(slots, hashes[min(piece + 16, len(hashes) - 1)] & mask)
+        slot = digest & mask
+        while slots[slot]:
+            slot = (slot + 1) & mask
+        slots[slot] = piece + 1
 
 
 @kernel

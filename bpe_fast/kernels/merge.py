@@ -7,7 +7,7 @@ new pairs `x n` and `n y` gain. A tally for each neighbour x and y collects that
 from typing import NamedTuple
 
 from bpe_fast.kernels.jit import Array, inline, kernel
-from bpe_fast.kernels.machine import prefetch, signed, spread, unsigned
+from bpe_fast.kernels.machine import prefetch, signed, unsigned
 from bpe_fast.kernels.pair_index import (
     COUNT,
     CURSOR,
@@ -22,92 +22,79 @@ from bpe_fast.kernels.pair_index import (
     discount,
     open_pair,
 )
-from bpe_fast.kernels.pair_table import EMPTY, find_row, pair_key, pair_of
+from bpe_fast.kernels.pair_table import EMPTY, fetch_row, find_row, pair_key, pair_of
 from bpe_fast.kernels.symbols import CELL, Symbols, holds_pair, weight_at
 
-_CHUNK = 128  # sites fetched from memory while the chunk before them is rewritten
+_RUN = 128  # sites fetched from memory while the run before them is rewritten
 _VISITS_PER_CALL = 1 << 22  # sites, after which Python gets a turn for Ctrl-C and progress
 
 
 class Neighbours(NamedTuple):
     """The tokens on one side of the sites of a merge. Between merges every tally is zero."""
 
-    at_site: Array  # [site of this merge] the token beside it
-    tallies: Array  # [token] WEIGHT and number of the sites that it is beside
-    distinct: Array  # the tokens with a tally
-
-
-@kernel
-def index_byte_pairs(index: PairIndex, symbols: Symbols, tallies: Array) -> None:
-    """Fill the empty index. `tallies[257, 257]` is zeroed scratch, where 256 means a gap."""
-    tokens = symbols.tokens
-    for position in range(len(tokens) - 1):
-        tally = tallies[min(tokens[position], 256), min(tokens[position + 1], 256)]
-        tally[WEIGHT] += weight_at(symbols, position)
-        tally[CURSOR] += 1
-    for left in range(257):
-        for right in range(257):
-            tally = tallies[left, right]
-            # From here on WEIGHT is the cursor's step. Pairs left out all write to one spare place.
-            if max(left, right) < 256 and open_pair(index, symbols, left, right, tally):
-                tally[WEIGHT] = 1
-            else:
-                tally[WEIGHT], tally[CURSOR] = 0, len(index.sites) - 1
-    for position in range(len(tokens) - 1):
-        tally = tallies[min(tokens[position], 256), min(tokens[position + 1], 256)]
-        index.sites[unsigned(tally[CURSOR])] = position
-        tally[CURSOR] += tally[WEIGHT]
-
-
-@inline
-def _note(side: Neighbours, n_distinct: int, site: int, token: int, weight: int) -> int:
-    """Record the neighbour of a site. Returns the new number of distinct neighbours."""
-    tally = side.tallies[token]
-    side.at_site[unsigned(site)] = side.distinct[unsigned(n_distinct)] = token
-    n_distinct += tally[CURSOR] == 0
-    tally[WEIGHT] += weight
-    tally[CURSOR] += 1
-    return n_distinct
-
-
-@inline
-def _keep_live(
-    symbols: Symbols, sites: Array, start: int, n_kept: int, pair: tuple[int, int]
-) -> int:
-    """Move the sites of one chunk that still hold the pair down to `sites[n_kept:]`."""
-    for place in range(start, min(start + _CHUNK, len(sites))):
-        ahead = sites[unsigned(min(place + _CHUNK, len(sites) - 1))]
-        prefetch(symbols.tokens, ahead)
-        prefetch(symbols.weights, ahead // CELL)
-        site = sites[unsigned(n_kept)] = sites[unsigned(place)]
-        n_kept += holds_pair(symbols, site, *pair)
-    return n_kept
+    at_site: Array  # [place in the list of sites] the token beside that site
+    tallies: Array  # [token] WEIGHT and, as CURSOR, number of the sites that it is beside
+    firsts: Array  # for each token with a tally, the first place at which it is met
 
 
 @kernel
 def _rewrite(
     symbols: Symbols, sites: Array, key: int, new: int, before: Neighbours, after: Neighbours
-) -> tuple[int, int, int]:
-    """Replace a pair from left to right, and move the sites replaced to the front of `sites`.
-    Returns their number, and the numbers of distinct neighbours before and after them."""
-    tokens = symbols.tokens
+) -> int:
+    """Replace a pair from left to right, and record the neighbours. The sites replaced move to the
+    front of `sites`. Returns their number."""
+    tokens, live = symbols.tokens, before.firsts  # not in use yet, and longer than a run
     left, right = pair_of(key)
     left_length, length = symbols.lengths[left], symbols.lengths[new]
-    n_merged = n_before = n_after = 0
-    for site in sites[:_CHUNK]:
+    n_merged = 0
+    for site in sites[:_RUN]:
         prefetch(tokens, site)
-        prefetch(symbols.weights, site // CELL)
-    for start in range(0, len(sites), _CHUNK):
-        for site in sites[n_merged : _keep_live(symbols, sites, start, n_merged, (left, right))]:
+    for start in range(0, len(sites), _RUN):
+        n_live = 0  # Whether a site still holds the pair is unpredictable, so sift with no branch.
+        for place in range(start, min(start + _RUN, len(sites))):
+            prefetch(tokens, sites[unsigned(min(place + _RUN, len(sites) - 1))])
+            site = live[unsigned(n_live)] = sites[unsigned(place)]
+            n_live += holds_pair(symbols, site, left, right, left_length)
+        for site in live[:n_live]:
             if tokens[site] != left:
                 continue  # in `a a a`, the first site has swallowed the second
-            tokens[site] = tokens[site + left_length] = tokens[unsigned(site + length - 1)] = new
-            weight = weight_at(symbols, site)
-            n_before = _note(before, n_before, n_merged, tokens[unsigned(site - 1)], weight)
-            n_after = _note(after, n_after, n_merged, tokens[site + length], weight)
+            prefetch(symbols.weights, site // CELL)
             sites[unsigned(n_merged)] = site
+            before.at_site[unsigned(n_merged)] = tokens[unsigned(site - 1)]
+            after.at_site[unsigned(n_merged)] = tokens[site + length]
+            tokens[site] = tokens[site + left_length] = tokens[unsigned(site + length - 1)] = new
             n_merged += 1
-    return n_merged, n_before, n_after
+    return n_merged
+
+
+@inline
+def _note(side: Neighbours, n_distinct: int, place: int, weight: int) -> int:
+    tally = side.tallies[side.at_site[unsigned(place)]]
+    if not tally[CURSOR]:
+        side.firsts[unsigned(n_distinct)] = place
+        n_distinct += 1
+    tally[WEIGHT] += weight
+    tally[CURSOR] += 1
+    return n_distinct
+
+
+@kernel
+def _tally(
+    symbols: Symbols, sites: Array, before: Neighbours, after: Neighbours
+) -> tuple[int, int]:
+    """Tally the recorded neighbours. Returns how many distinct ones there are on each side."""
+    n_before = n_after = 0
+    for place, site in enumerate(sites):
+        prefetch(symbols.weights, sites[unsigned(min(place + 32, len(sites) - 1))] // CELL)
+        weight = weight_at(symbols, site)
+        n_before = _note(before, n_before, place, weight)
+        n_after = _note(after, n_after, place, weight)
+    return n_before, n_after
+
+
+@inline
+def _in_order(neighbour: int, token: int, is_before: bool) -> tuple[int, int]:
+    return (neighbour, token) if is_before else (token, neighbour)
 
 
 @kernel
@@ -116,28 +103,32 @@ def _update_side(
     symbols: Symbols,
     sites: Array,
     side: Neighbours,
-    distinct: Array,
+    n_distinct: int,
     old: int,
     new: int,
     is_before: bool,
 ) -> None:
     """Move the weight of each neighbour from its pair with `old` to its pair with `new`."""
-    for token in distinct:
-        key = pair_key(token, old) if is_before else pair_key(old, token)
-        prefetch(index.pairs, spread(key, len(index.pairs)) * index.pairs.shape[1])
+    firsts = side.firsts[:n_distinct]
+    for place in firsts:
+        token = signed(side.at_site[place])
+        fetch_row(index.pairs, pair_key(*_in_order(token, old, is_before)))
+        if side.tallies[token, WEIGHT] >= index.min_count:
+            fetch_row(index.pairs, pair_key(*_in_order(token, new, is_before)))
     spare = index.used[N_SITES] + len(sites)  # the sites of pairs left out go here, unread
-    for token in distinct:
-        tally, other = side.tallies[token], signed(token)
-        left, right = (other, old) if is_before else (old, other)
-        discount(index, left, right, tally[WEIGHT])
-        left, right = (other, new) if is_before else (new, other)
-        if token == symbols.gap or not open_pair(index, symbols, left, right, tally):
+    for place in firsts:
+        token = signed(side.at_site[place])
+        tally, (left, right) = side.tallies[token], _in_order(token, new, is_before)
+        discount(index, pair_key(*_in_order(token, old, is_before)), tally[WEIGHT])
+        first_site = signed(sites[place]) - is_before * symbols.lengths[token]
+        if token == symbols.gap or not open_pair(index, symbols, left, right, tally, first_site):
             tally[CURSOR] = spare
     for place, site in enumerate(sites):
         token = side.at_site[unsigned(place)]
         add_site(index.sites, side.tallies[token], site - is_before * symbols.lengths[token])
-    for token in distinct:
-        side.tallies[token, WEIGHT] = side.tallies[token, CURSOR] = 0
+    for place in firsts:
+        tally = side.tallies[side.at_site[place]]
+        tally[WEIGHT] = tally[CURSOR] = 0
 
 
 @kernel
@@ -151,7 +142,7 @@ def learn_merges(
     n_given: int,
 ) -> tuple[int, bool]:
     """Fill `merges` from row `n_merges` on, until it is time for a pause or the index needs room.
-    The first `n_given` rows are replayed. Returns the new `n_merges`, and whether pairs are left."""
+    The first `n_given` rows are replayed. Returns the rows filled, and whether pairs are left."""
     visits = 0
     while n_merges < len(merges) and visits < _VISITS_PER_CALL:
         if n_merges < n_given:
@@ -168,11 +159,11 @@ def learn_merges(
         merges[n_merges, 0], merges[n_merges, 1] = left, right
         symbols.lengths[new] = symbols.lengths[left] + symbols.lengths[right]
         pair[COUNT] = 0
-        n_merged, n_before, n_after = _rewrite(symbols, sites, key, new, before, after)
+        merged = sites[: _rewrite(symbols, sites, key, new, before, after)]
+        n_before, n_after = _tally(symbols, merged, before, after)
         # In `a b a b` the first site makes an `n a` that the second takes away, so this order.
-        merged = sites[:n_merged]
-        _update_side(index, symbols, merged, after, after.distinct[:n_after], right, new, False)
-        _update_side(index, symbols, merged, before, before.distinct[:n_before], left, new, True)
+        _update_side(index, symbols, merged, after, n_after, right, new, False)
+        _update_side(index, symbols, merged, before, n_before, left, new, True)
         n_merges += 1
         visits += len(sites)
     return n_merges, True

@@ -9,9 +9,9 @@ date but never too modest, and is checked only when it reaches the top.
 from typing import NamedTuple
 
 from bpe_fast.kernels import heap
-from bpe_fast.kernels.jit import Array, inline, kernel
-from bpe_fast.kernels.machine import unsigned
-from bpe_fast.kernels.pair_table import EMPTY, KEY, find_row, pair_key, pair_of
+from bpe_fast.kernels.jit import Array, inline
+from bpe_fast.kernels.machine import signed, unsigned
+from bpe_fast.kernels.pair_table import EMPTY, KEY, fetch_row, find_row, pair_key, pair_of
 from bpe_fast.kernels.symbols import Symbols, holds_pair
 
 COUNT, HEAD, END = 1, 2, 3  # columns of `pairs`; a pair's sites are among sites[HEAD:END]
@@ -30,12 +30,22 @@ class PairIndex(NamedTuple):
     max_length: int  # or span too many bytes
 
 
-@kernel
-def open_pair(index: PairIndex, symbols: Symbols, left: int, right: int, tally: Array) -> bool:
+@inline
+def _tie_breaker(index: PairIndex, left: int, right: int, first_site: int) -> int:
+    if len(index.tie_order):
+        return pair_key(index.tie_order[left], index.tie_order[right])
+    return first_site
+
+
+@inline
+def open_pair(
+    index: PairIndex, symbols: Symbols, left: int, right: int, tally: Array, first_site: int
+) -> bool:
     """Enter a new pair, unless it is to be left out.
 
     `tally` comes with the pair's count and, as CURSOR, its number of sites. If the pair is entered,
-    CURSOR becomes the place in `sites` where the caller must write them.
+    CURSOR becomes the place in `sites` where the caller must write them. `first_site` is at or
+    before the first of them.
     """
     if tally[WEIGHT] < index.min_count:
         return False
@@ -45,8 +55,8 @@ def open_pair(index: PairIndex, symbols: Symbols, left: int, right: int, tally: 
     index.used[N_PAIRS] += 1
     index.used[N_SITES], tally[CURSOR] = pair[END], head
     if symbols.lengths[left] + symbols.lengths[right] <= index.max_length:
-        # A tie-breaker of -1 is better than any true one, and is put right at the top of the heap.
-        heap.push(index.queue, index.used[N_QUEUED], (tally[WEIGHT], -1, key))
+        tie_breaker = _tie_breaker(index, left, right, first_site)
+        heap.push(index.queue, index.used[N_QUEUED], (tally[WEIGHT], tie_breaker, key))
         index.used[N_QUEUED] += 1
     return True
 
@@ -58,27 +68,19 @@ def add_site(sites: Array, tally: Array, position: int) -> None:
 
 
 @inline
-def discount(index: PairIndex, left: int, right: int, weight: int) -> None:
+def discount(index: PairIndex, key: int, weight: int) -> None:
     """Lower a pair's count. For a pair that was left out this hits an empty row, harmlessly."""
-    index.pairs[find_row(index.pairs, pair_key(left, right)), COUNT] -= weight
+    index.pairs[find_row(index.pairs, key), COUNT] -= weight
 
 
 @inline
-def _tie_breaker(index: PairIndex, symbols: Symbols, pair: Array) -> int:
-    left, right = pair_of(pair[KEY])
-    if len(index.tie_order):
-        return pair_key(index.tie_order[left], index.tie_order[right])
-    while not holds_pair(symbols, index.sites[pair[HEAD]], left, right):
-        pair[HEAD] += 1
-    return index.sites[pair[HEAD]]
-
-
-@kernel
 def best_pair(index: PairIndex, symbols: Symbols) -> int:
     """The key of the pair to merge next, or EMPTY if there is none."""
     queue, used = index.queue, index.used
     while used[N_QUEUED]:
         count, tie_breaker, key = heap.entry_at(queue, 0)
+        for runner_up in range(1, min(3, used[N_QUEUED])):
+            fetch_row(index.pairs, heap.entry_at(queue, runner_up)[2])
         pair = index.pairs[find_row(index.pairs, key)]
         if pair[COUNT] < index.min_merged:
             used[N_QUEUED] -= 1
@@ -86,7 +88,16 @@ def best_pair(index: PairIndex, symbols: Symbols) -> int:
         elif pair[COUNT] < count:
             replacement = (pair[COUNT], tie_breaker, key)
         else:
-            replacement = (count, _tie_breaker(index, symbols, pair), key)
+            left, right = pair_of(key)
+            while not holds_pair(
+                symbols, index.sites[pair[HEAD]], left, right, symbols.lengths[left]
+            ):
+                pair[HEAD] += 1
+            replacement = (
+                count,
+                _tie_breaker(index, left, right, signed(index.sites[pair[HEAD]])),
+                key,
+            )
             if replacement[1] == tie_breaker:
                 return key
         heap.replace_top(queue, used[N_QUEUED], replacement)

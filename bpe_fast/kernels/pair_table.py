@@ -5,7 +5,7 @@ the other columns are the caller's.
 """
 
 from bpe_fast.kernels.jit import Array, inline, kernel
-from bpe_fast.kernels.machine import signed, spread, unsigned
+from bpe_fast.kernels.machine import prefetch, signed, spread, unsigned
 
 KEY = 0
 EMPTY = 0
@@ -19,6 +19,12 @@ def pair_key(left: int, right: int) -> int:
 @inline
 def pair_of(key: int) -> tuple[int, int]:
     return (key >> 24) - 1, key & 0xFFFFFF
+
+
+@inline
+def fetch_row(table: Array, key: int) -> None:
+    """Start loading the memory that `find_row` will want."""
+    prefetch(table, signed(spread(key, len(table))) * table.shape[1])
 
 
 @inline

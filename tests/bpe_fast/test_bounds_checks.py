@@ -5,8 +5,8 @@ import os
 import numpy as np
 import pytest
 
-from bpe_fast.kernels.gather import gather
 from bpe_fast.kernels.intern import tally
+from bpe_fast.ragged import Ragged
 
 pytestmark = pytest.mark.skipif(
     os.environ.get("NUMBA_BOUNDSCHECK") != "1", reason="only in the run with bounds checks"
@@ -20,5 +20,6 @@ def test_an_index_past_the_end_is_caught():
 
 def test_a_wide_load_past_the_end_is_caught():
     unpadded = np.zeros(4, np.uint8)
+    out = np.zeros(80, np.uint8)
     with pytest.raises(IndexError):
-        gather(unpadded, np.array([0, 4]), np.zeros(20, np.uint32), np.zeros(80, np.uint8))
+        Ragged(unpadded, np.array([0, 4])).join(np.zeros(20, np.uint32), np.array([20]), out)

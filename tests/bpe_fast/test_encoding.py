@@ -1,6 +1,7 @@
 import pickle
 import random
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import numpy as np
 import pytest
@@ -9,6 +10,9 @@ from hypothesis import strategies as st
 
 import bpe_fast
 from bpe_fast import reference
+from bpe_fast.options import Options
+from bpe_fast.pretokenizers import choose
+from bpe_fast.vocabulary import Vocabulary
 from tests.strategies import (
     any_bytes,
     long_mixture,
@@ -66,6 +70,17 @@ def test_special_tokens_across_texts_and_blocks(seed, allow_special, tiny_blocks
     texts = ["".join(rng.choices(fragments, k=rng.choice([0, 1, 3, 60]))) for _ in range(12)]
     tokenizer = bpe_fast.train(texts, 280, special_tokens=["<a", "<a>", "><"])
     assert_equals_reference(tokenizer, texts, allow_special=allow_special)
+
+
+@pytest.mark.parametrize("seed", range(200))
+def test_merges_that_no_training_made(seed):
+    """Here some tokens cannot be reached, and the search has to back up a long way."""
+    rng, merges = random.Random(seed), []
+    for new in range(256, 256 + rng.randint(1, 30)):
+        tokens = [97, 98, *range(256, new)]
+        merges.append(rng.choice([p for p in product(tokens[:12], repeat=2) if p not in merges]))
+    tokenizer = bpe_fast.Tokenizer(Vocabulary(merges, []), Options(choose()))
+    assert_equals_reference(tokenizer, ["".join(rng.choices("aab", k=80)) for _ in range(5)])
 
 
 def test_special_tokens_are_plain_text_by_default(greek):

@@ -1,41 +1,90 @@
+import copy
 import json
+import random
 
 import pytest
-import tokenizers
 
 import bpe_fast
 from bpe_fast import Tokenizer
-from bpe_fast.pretokenizers import PRETOKENIZERS
 
 
-@pytest.mark.parametrize("pretokenizer", PRETOKENIZERS)
-def test_a_saved_file_gives_the_same_ids_here_and_in_tokenizers(books, pretokenizer, tmp_path):
-    trained = bpe_fast.train(books, 800, pretokenizer=pretokenizer, special_tokens=["[EOS]"])
-    trained.save(tmp_path / "t.json")
-    text = books[3][:3000] + "[EOS] it's  1234567 α\u0301ν!\n\n 漢字😀"
-    ids = trained.encode(text, allow_special=True).tolist()
-    assert Tokenizer.load(tmp_path / "t.json").encode(text, allow_special=True).tolist() == ids
-    theirs = tokenizers.Tokenizer.from_file(str(tmp_path / "t.json"))
-    assert theirs.encode(text).ids == ids
-    assert theirs.decode(ids, skip_special_tokens=False) == text
+@pytest.fixture
+def file(tmp_path):
+    bpe_fast.train("abab abc abc", 262, special_tokens=["[EOS]"]).save(tmp_path / "t.json")
+    return json.loads((tmp_path / "t.json").read_bytes())
+
+
+def load(file, tmp_path):
+    (tmp_path / "t.json").write_text(json.dumps(file))
+    return Tokenizer.load(tmp_path / "t.json")
 
 
 @pytest.mark.parametrize(
-    ("damage", "message"),
+    ("change", "message"),
     [
-        (lambda file: file["model"]["bpe_fast"].update(format_version=2), "upgrade bpe-fast"),
-        (lambda file: file["model"]["merges"].reverse(), "cannot load"),
-        (lambda file: file["model"]["merges"].append(["no", "such"]), "cannot load"),
-        (lambda file: file["model"]["vocab"].update(a=3), "cannot load"),
-        (lambda file: file.update(normalizer={"type": "NFC"}), "cannot load"),
-        (lambda file: file.pop("model"), "cannot load"),
+        (lambda f: f["model"]["bpe_fast"].update(format_version=2), "upgrade bpe-fast"),
+        (lambda f: f["model"]["merges"].reverse(), "no earlier merge makes"),
+        (lambda f: f["model"]["merges"].append(["a", "b"]), "second merge"),
+        (lambda f: f["model"]["merges"].pop(), "neither merged nor special"),
+        (lambda f: f["model"]["vocab"].update(a=3), "without gaps or repeats"),
+        (lambda f: f["model"].update(type="WordPiece"), "the model WordPiece is not"),
+        (lambda f: f["model"].update(ignore_merges=True), "ignore_merges is not"),
+        (lambda f: f["added_tokens"][0].update(lstrip=True), "lstrip on"),
+        (lambda f: f.update(normalizer={"type": "NFC"}), "the normalizer NFC is not"),
+        (lambda f: f.update(pre_tokenizer={"type": "Metaspace"}), "Metaspace"),
+        (lambda f: f["pre_tokenizer"]["pretokenizers"][1].update(add_prefix_space=True), "prefix"),
+        (lambda f: f.update(post_processor={"type": "BertProcessing"}), "BertProcessing is not"),
+        (lambda f: f.pop("model"), "lacks 'model'"),
     ],
 )
-def test_a_damaged_file_is_refused(greek, tmp_path, damage, message):
-    path = tmp_path / "t.json"
-    greek.save(path)
-    file = json.loads(path.read_bytes())
-    damage(file)
-    path.write_text(json.dumps(file))
+def test_what_is_wrong_or_not_implemented_is_named(file, tmp_path, change, message):
+    change(file)
     with pytest.raises(ValueError, match=message):
-        Tokenizer.load(path)
+        load(file, tmp_path)
+
+
+def test_a_truncated_file(file, tmp_path):
+    whole = json.dumps(file)
+    for length in range(0, len(whole), 97):
+        (tmp_path / "t.json").write_text(whole[:length])
+        with pytest.raises(ValueError, match="cannot load the tokenizer"):
+            Tokenizer.load(tmp_path / "t.json")
+
+
+def test_a_fuzzed_file_is_refused_or_works(file, tmp_path):
+    rng, refused = random.Random(0), 0
+    values = [
+        None,
+        True,
+        -1,
+        0,
+        97,
+        257,
+        2**31,
+        2**70,
+        1.5,
+        "",
+        "a",
+        "a b",
+        "(",
+        [],
+        {},
+        ["a", "a"],
+    ]
+    for _ in range(1500):
+        node = damaged = copy.deepcopy(file)
+        while True:
+            key = rng.choice(list(node) if isinstance(node, dict) else range(len(node)))
+            if not (isinstance(node[key], dict | list) and rng.random() < 0.85):
+                break
+            node = node[key]
+        node[key] = rng.choice(values)
+        if rng.random() < 0.2:
+            del node[key]
+        try:
+            tokenizer = load(damaged, tmp_path)
+        except ValueError:
+            refused += 1
+        else:
+            assert tokenizer.decode(tokenizer.encode("abc abab λ")) == "abc abab λ"
+    assert 300 < refused < 1400

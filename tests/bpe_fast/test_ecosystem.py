@@ -1,0 +1,198 @@
+"""Agreement with tokenizers 0.23 and 1.x, transformers and tiktoken."""
+
+import json
+import os
+import random
+import subprocess
+import sys
+
+import huggingface_hub
+import pytest
+import regex
+import tokenizers
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from tiktoken_ext import openai_public
+
+import bpe_fast
+import data_prep
+from bpe_fast import Tokenizer, unicode
+from bpe_fast.byte_spelling import ALPHABET, spell
+from bpe_fast.options import Options
+from bpe_fast.pretokenizers import PRETOKENIZERS, choose
+from bpe_fast.vocabulary import Vocabulary
+from tests.strategies import long_mixture, small_alphabet_texts, unicode_text
+
+PATTERNS = [r"\p{N}{1,3}+|\p{L}+", r"\w+|[^\w\s]+", r"^\s+|\S+$|\b.", r"[[&&a-z]+|\W"]
+CUTTERS = [{"pretokenizer": name} for name in PRETOKENIZERS] + [{"pattern": p} for p in PATTERNS]
+
+
+@pytest.fixture(scope="module")
+def texts(books):
+    rng = random.Random(0)
+    mixtures = [long_mixture(rng, 60).decode() for _ in range(150)]
+    return [*mixtures, books[3][:3000], "1234567890123 a[EOS] [EOS]\n", "", "x\n\n"]
+
+
+def saved(texts, folder, **options):
+    tokenizer = bpe_fast.train(texts, 900, special_tokens=["[EOS]"], **options)
+    tokenizer.save(folder / "tokenizer.json")
+    return str(folder / "tokenizer.json"), tokenizer.encode_batch(
+        texts, allow_special=True
+    ).to_pylist()
+
+
+def bpe_trainer(texts, vocab_size, **options):
+    theirs = tokenizers.Tokenizer(tokenizers.models.BPE())
+    theirs.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
+    options = {"initial_alphabet": list(ALPHABET), "show_progress": False, **options}
+    theirs.train_from_iterator(
+        texts, tokenizers.trainers.BpeTrainer(vocab_size=vocab_size, **options)
+    )
+    return theirs
+
+
+def assert_merges_equal_bpe_trainers(texts, vocab_size, **options):
+    ours = bpe_fast.train(texts, vocab_size, pretokenizer="gpt2", ties="huggingface", **options)
+    names = [spell(token) for token in ours.vocabulary.tokens]
+    theirs = json.loads(bpe_trainer(texts, vocab_size, **options).to_str())["model"]["merges"]
+    assert [[names[left], names[right]] for left, right in ours.merges] == theirs
+
+
+@settings(max_examples=300)
+@given(small_alphabet_texts() | st.lists(unicode_text, max_size=4), st.integers(1, 3))
+def test_bpe_trainer_on_fuzzed_text(texts, min_frequency):
+    assert_merges_equal_bpe_trainers(texts, 320, min_frequency=min_frequency)
+
+
+def test_bpe_trainer_on_the_sample(books):
+    assert_merges_equal_bpe_trainers(books, 20_000)
+
+
+def test_bpe_trainer_on_the_greek_corpus(corpora):
+    corpus = data_prep.read_raw([corpora / "canonical-greekLit"]).corpus
+    assert_merges_equal_bpe_trainers(corpus["text"].to_pylist(), 32_768)
+
+
+@pytest.mark.parametrize("cutter", CUTTERS, ids=str)
+def test_a_saved_file_here_and_in_tokenizers(texts, tmp_path, cutter):
+    path, ids = saved(texts, tmp_path, **cutter)
+    assert Tokenizer.load(path).encode_batch(texts, allow_special=True).to_pylist() == ids
+    theirs = tokenizers.Tokenizer.from_file(path)
+    assert [encoding.ids for encoding in theirs.encode_batch(texts)] == ids
+    assert theirs.decode_batch(ids, skip_special_tokens=False) == texts
+    theirs.save(path)  # which drops our header
+    if "pattern" not in cutter:
+        assert Tokenizer.load(path).pretokenizer == cutter["pretokenizer"]
+
+
+IN_TOKENIZERS_1 = """
+import json, sys, tokenizers
+assert tokenizers.__version__.startswith("1.")
+tokenizer = tokenizers.Tokenizer.from_file(sys.argv[1]).compile()
+ids = [encoding.ids for encoding in tokenizer.encode_batch(json.load(sys.stdin))]
+print(json.dumps([ids, [tokenizer.decode(row, skip_special_tokens=False) for row in ids]]))
+"""
+
+
+@pytest.mark.skipif("TOKENIZERS_1" not in os.environ, reason="TOKENIZERS_1 names no folder")
+@pytest.mark.parametrize("cutter", CUTTERS, ids=str)
+def test_a_saved_file_in_tokenizers_1(texts, tmp_path, cutter):
+    path, ids = saved(texts, tmp_path, **cutter)
+    answer = subprocess.check_output(
+        [sys.executable, "-c", IN_TOKENIZERS_1, path],
+        input=json.dumps(texts).encode(),
+        env={**os.environ, "PYTHONPATH": os.environ["TOKENIZERS_1"]},
+    )
+    assert json.loads(answer) == [ids, texts]
+
+
+@pytest.mark.parametrize("pretokenizer", PRETOKENIZERS)
+def test_a_saved_file_in_transformers(texts, tmp_path, pretokenizer):
+    from transformers import PreTrainedTokenizerFast
+
+    path, ids = saved(texts, tmp_path, pretokenizer=pretokenizer)
+    theirs = PreTrainedTokenizerFast(tokenizer_file=path, eos_token="[EOS]")
+    assert theirs(texts)["input_ids"] == ids
+    assert theirs.batch_decode(ids) == texts
+
+
+def test_a_pattern_that_others_would_misread_is_refused_by_them(texts, tmp_path):
+    path, ids = saved(texts, tmp_path, pattern=r"(?s)\X{2}")
+    assert Tokenizer.load(path).encode_batch(texts, allow_special=True).to_pylist() == ids
+    with pytest.raises(Exception, match="did not match any variant"):
+        tokenizers.Tokenizer.from_file(path)
+
+
+@pytest.mark.parametrize(
+    ("pretokenizer", "encoding"), [("gpt4", "cl100k_base"), ("o200k", "o200k_base")]
+)
+def test_patterns_are_tiktokens(texts, pretokenizer, encoding, monkeypatch):
+    monkeypatch.setattr(openai_public, "load_tiktoken_bpe", lambda *_, **__: {})
+    pattern = getattr(openai_public, encoding)()["pat_str"]
+    for text in map(unicode.freeze, texts):
+        assert bpe_fast.pretokenize(text, pretokenizer) == regex.findall(pattern, text)
+
+
+@pytest.mark.parametrize("pretokenizer", PRETOKENIZERS)
+def test_export_to_tiktoken(texts, tmp_path, pretokenizer):
+    path, ids = saved(texts, tmp_path, pretokenizer=pretokenizer)
+    assert Tokenizer.load(path).to_tiktoken().encode_batch(texts, allowed_special="all") == ids
+
+
+@pytest.mark.parametrize(
+    ("vocabulary", "pattern", "message"),
+    [
+        (Vocabulary([], []), "a+", "unmatched"),
+        (Vocabulary([], ["<a>", "<a>b"]), None, "start of another"),
+        (Vocabulary([(97, 98), (98, 99)], [], [*range(256), 257, 256]), None, "order"),
+        (Vocabulary([(97, 98), (98, 99), (97, 257)], []), None, "from its own bytes"),
+    ],
+)
+def test_tiktoken_is_refused_where_it_would_differ(vocabulary, pattern, message):
+    with pytest.raises(ValueError, match=message):
+        Tokenizer(vocabulary, Options(choose(pattern=pattern))).to_tiktoken()
+
+
+def hub_file(model):
+    try:
+        return huggingface_hub.hf_hub_download(model, "tokenizer.json")
+    except (OSError, huggingface_hub.errors.EntryNotFoundError) as error:
+        pytest.skip(f"cannot fetch {model}: {error}")
+
+
+@pytest.mark.parametrize("model", ["openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"])
+def test_a_pretrained_tokenizer_keeps_its_ids(texts, tmp_path, model):
+    ours, theirs = Tokenizer.load(hub_file(model)), tokenizers.Tokenizer.from_file(hub_file(model))
+    known = {token for token in ours.vocabulary.tokens if len(token) == 1}
+    usable = [text for text in texts if {bytes([byte]) for byte in text.encode()} <= known]
+    usable.append("In  2024,\n\n 15 of 1234567 weren't here.<|endoftext|>")
+    expected = [encoding.ids for encoding in theirs.encode_batch(usable)]
+    assert len(usable) > 100 and ours.vocab_size == theirs.get_vocab_size()
+    assert ours.encode_batch(usable, allow_special=True).to_pylist() == expected
+    assert [ours.decode(ids) for ids in expected] == usable
+    ours.save(tmp_path / "again.json")
+    again = tokenizers.Tokenizer.from_file(str(tmp_path / "again.json"))
+    assert [encoding.ids for encoding in again.encode_batch(usable)] == expected
+
+
+def test_ids_of_its_own_with_bytes_missing(tmp_path):
+    theirs = bpe_trainer(["abab cd"], 10, initial_alphabet=[], special_tokens=["<s>"])
+    theirs.save(str(tmp_path / "t.json"))
+    ours = Tokenizer.load(tmp_path / "t.json")
+    assert ours.encode("<s>ab cdab", allow_special=True).tolist() == theirs.encode("<s>ab cdab").ids
+    for encode in (ours.encode, ours.encode_batch):
+        with pytest.raises(ValueError, match="byte 0x7a, which this tokenizer lacks"):
+            encode("abz")
+    further = bpe_fast.train_further(ours, "da da", 11)
+    assert further.vocabulary.tokens == [*ours.vocabulary.tokens, b"da"]
+    assert further.truncate(8).vocabulary.tokens == ours.vocabulary.tokens[:8]
+
+
+def test_offsets_are_those_of_tokenizers(texts, tmp_path):
+    path, all_ids = saved(texts, tmp_path)
+    ours, theirs = Tokenizer.load(path), tokenizers.Tokenizer.from_file(path)
+    for text, ids in zip(texts, all_ids, strict=True):
+        assert list(map(tuple, ours.offsets(ids).tolist())) == theirs.encode(text).offsets
+        spans = ours.offsets(ids, unit="byte")
+        assert [text.encode()[a:b] for a, b in spans] == list(map(ours.token_bytes, ids))

@@ -1,0 +1,109 @@
+"""Large and degenerate input. A method that was not near-linear would take hours on these."""
+
+import os
+import random
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+import torch.utils.data
+
+import bpe_fast
+from bpe_fast import reference
+
+SIZE = 10_000_000
+DEGENERATE = {
+    "one letter": lambda: "a" * SIZE,
+    "carets": lambda: "^" * SIZE,
+    "spaces": lambda: " " * SIZE,
+    "ab": lambda: "ab" * (SIZE // 2),
+    "random letters": lambda: (
+        random.Random(0).randbytes(SIZE).translate(bytes(97 + b % 26 for b in range(256))).decode()
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", DEGENERATE)
+def test_ten_megabytes_in_one_piece(kind):
+    text = DEGENERATE[kind]()
+    tokenizer = bpe_fast.train(text, 1000)
+    assert tokenizer.decode(tokenizer.encode(text[1:])) == text[1:]
+    merges = list(map(tuple, tokenizer.merges.tolist()))
+    assert tokenizer.encode(text[:1001]).tolist() == reference.encode(text[:1001], merges)
+
+
+def test_no_text():
+    for nothing in ("", [], [b"", ""]):
+        tokenizer = bpe_fast.train(nothing, 300)
+        assert tokenizer.vocab_size == 256
+    assert tokenizer.encode("").tolist() == [] and tokenizer.decode([]) == ""
+
+
+def test_text_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr("bpe_fast.scanner.MAX_BLOCK_BYTES", 1 << 21)
+    with pytest.raises(ValueError, match="no place to cut"):
+        bpe_fast.train("a" * (1 << 22), 300)
+
+
+def test_input_is_read_only_a_little_ahead(greek):
+    read = 0
+
+    def endless():
+        nonlocal read
+        while True:
+            read += 1
+            yield "λόγος " * 100_000
+
+    next(greek.encode_stream(endless(), threads=2))
+    assert read < 10
+
+
+@pytest.mark.filterwarnings("ignore:This DataLoader will create", "ignore:This process")
+@pytest.mark.parametrize("start_method", ["fork", "spawn"])
+def test_data_loader_workers(books, greek, start_method):
+    expected = [greek.encode(book).tolist() for book in books[:4]]
+    loader = torch.utils.data.DataLoader(
+        books[:4],
+        None,
+        num_workers=1,
+        collate_fn=greek.encode,
+        multiprocessing_context=start_method,
+    )
+    assert [ids.tolist() for ids in loader] == expected
+
+
+LONG_JOB = """
+import bpe_fast, numpy as np, os
+piece = np.random.default_rng(0).integers(97, 123, 150_000_000, np.uint8).tobytes()
+tokenizer = bpe_fast.train(piece[:100_000], 3000)
+tokenizer.encode(piece[:100_000])
+print("ready", flush=True)
+try:
+    {job}
+except KeyboardInterrupt:
+    print("stopped")
+    raise
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends a signal")
+@pytest.mark.parametrize("job", ["bpe_fast.train(piece, 30_000)", "tokenizer.encode(piece)"])
+def test_ctrl_c_ends_a_long_job(job):
+    command = [sys.executable, "-c", LONG_JOB.format(job=job)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        assert process.stdout.readline() == b"ready\n"
+        time.sleep(0.7)
+        process.send_signal(signal.SIGINT)
+        assert process.stdout.read() == b"stopped\n"
+    assert process.returncode == -signal.SIGINT
+
+
+def test_it_works_where_no_cache_can_be_written(tmp_path):
+    (tmp_path / "file").touch()
+    environment = {**os.environ, "BPE_FAST_CACHE": str(tmp_path / "file" / "cache")}
+    code = "import bpe_fast; print(bpe_fast.pretokenize('a b'))"
+    done = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True)
+    assert done.stdout.strip() == b"['a', ' b']"
+    assert done.stderr.count(b"Compiling kernels") == 1
