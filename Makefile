@@ -3,12 +3,15 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
+# tokenizers 1.x cannot share an environment with 0.23, so it gets a folder to put first on the path.
+export TOKENIZERS_1 := $(abspath $(VENV))/tokenizers-1
+
 .PHONY: demo test bench
 
 demo: $(VENV)/.base
 	$(BIN)/python -m experiments.demo
 
-test: $(VENV)/.test
+test: $(VENV)/.test $(TOKENIZERS_1)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -16,8 +19,10 @@ test: $(VENV)/.test
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q tests/bpe_fast
 	$(BIN)/pytest -q
 
-bench: $(VENV)/.bench
-	$(BIN)/pytest -q benchmarks $(BENCH)
+bench: $(VENV)/.bench $(TOKENIZERS_1)
+	$(BIN)/pytest -q benchmarks --benchmark-autosave --benchmark-columns=median,min,rounds \
+		$(if $(wildcard .benchmarks/*/0*.json),--benchmark-compare) $(BENCH)
+	$(BIN)/python -m benchmarks.chart
 
 $(VENV)/.base: setup.cfg constraints.txt
 	$(PYTHON) -m venv $(VENV)
@@ -27,3 +32,6 @@ $(VENV)/.base: setup.cfg constraints.txt
 $(VENV)/.test $(VENV)/.bench: $(VENV)/.%: $(VENV)/.base
 	$(INSTALL) '.[$*]'
 	touch $@
+
+$(TOKENIZERS_1): | $(VENV)/.base
+	$(BIN)/python -m pip install --quiet --no-deps --target $@ tokenizers==1.0.1

@@ -2,8 +2,12 @@ from benchmarks.ratios import ratios
 
 
 def pytest_terminal_summary(terminalreporter, config):
-    done = config._benchmarksession.benchmarks
-    results = [(b.group, b.extra_info["contestant"], b.stats.median) for b in done if b.extra_info]
+    done = [benchmark for benchmark in config._benchmarksession.benchmarks if benchmark]
+    terminalreporter.section("peak memory")
+    for benchmark in done:
+        peak = benchmark.extra_info.get("peak_megabytes")
+        if peak and benchmark.group.startswith(("train greek", "train gigabyte", "command")):
+            terminalreporter.line(f"{benchmark.group:<30}{benchmark.name:<19}{peak:8,.0f} MB")
     terminalreporter.section("bpe-fast beside the fastest peer (medians)")
-    for ratio in ratios(results):
+    for ratio in ratios((b.group, b.name, b.stats.median) for b in done):
         terminalreporter.line(str(ratio))

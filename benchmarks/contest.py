@@ -82,5 +82,5 @@ def measure(benchmark, group, name, contestant):
             lambda: call(_Process.run), setup=lambda: call(_Process.prepare), rounds=rounds
         )
         outcome, peak = call(_Process.finish)
-    benchmark.extra_info.update(contestant=name, peak_megabytes=peak)
+    benchmark.extra_info["peak_megabytes"] = peak
     return outcome

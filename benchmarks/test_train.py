@@ -21,7 +21,7 @@ JOBS = [
 
 
 def assert_agrees(name, tokens, corpus, vocab_size, **options):
-    """gigabpe reads lines, and spends no ids on unseen bytes. Two peers break ties their own way."""
+    """gigabpe reads lines, and spends no ids on unseen bytes. Two others break ties otherwise."""
     column = texts.read(corpus)
     if name == "gigabpe":
         column = (texts.FOLDER / f"{corpus}.txt").open("rb")

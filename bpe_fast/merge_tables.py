@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from bpe_fast.buffers import padded, power_of_two
+from bpe_fast.buffers import power_of_two
 from bpe_fast.kernels.encode import LEFT, LENGTH, MERGED, RIGHT, Merges, prepare
 from bpe_fast.kernels.trie import NO_TOKEN
+from bpe_fast.ragged import Ragged
 from bpe_fast.vocabulary import Vocabulary
 
 
@@ -22,7 +23,5 @@ def merge_tables(vocabulary: Vocabulary) -> Merges:
         maybe_merged=np.zeros(power_of_two(4 * n_tokens), np.uint8),
         trie=np.zeros(power_of_two(2 * most_nodes), np.uint64),
     )
-    data = padded(b"".join(vocabulary.merged_bytes))
-    starts = np.cumsum(lengths, dtype=np.int64) - lengths
-    prepare(merges, data, starts, np.zeros(n_tokens, np.int64))
+    prepare(merges, *Ragged.of(vocabulary.merged_bytes), np.zeros(n_tokens, np.int64))
     return merges

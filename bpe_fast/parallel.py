@@ -65,9 +65,12 @@ def _in_threads(
                     future.set_exception(error)
 
     pending: deque[Future[Result]] = deque()
+    pool = [
+        threading.Thread(target=serve, args=[new_worker()], daemon=True) for _ in range(threads)
+    ]
     try:
-        for _ in range(threads):
-            threading.Thread(target=serve, args=[new_worker()], daemon=True).start()
+        for thread in pool:
+            thread.start()
         for job in jobs:
             pending.append(Future())
             queue.put((job, pending[-1]))
@@ -78,5 +81,7 @@ def _in_threads(
     finally:
         for future in pending:
             future.cancel()
-        for _ in range(threads):
+        for _ in pool:
             queue.put(None)
+    for thread in pool:  # not after an error, when one may still be deep in a kernel
+        thread.join()

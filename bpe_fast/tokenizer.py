@@ -1,6 +1,6 @@
 """The tokenizer that users hold: one typed front for the vocabulary, the encoder and the file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 
 from bpe_fast import file_reading, file_writing, tiktoken_export
 from bpe_fast.buffers import with_room
-from bpe_fast.decoder import decode
 from bpe_fast.encoder import Encoded, Encoder
 from bpe_fast.kernels.jit import Array
 from bpe_fast.options import Options
@@ -108,9 +107,26 @@ class Tokenizer:
         ids.resize(done, refcheck=False)
         return pa.LargeListArray.from_arrays(np.concatenate(offsets), ids)
 
+    def encode_at_sizes(
+        self, texts: Texts, vocab_sizes: Sequence[int], *, threads: int | None = None
+    ) -> Iterator[pa.LargeListArray]:
+        """For each size, `truncate(size).encode_batch(texts)`. The text is encoded only once: the
+        ids at a smaller size are these with their last merges undone."""
+        smaller = [self.truncate(size).vocabulary for size in vocab_sizes]
+        encoded = self.encode_batch(texts, threads=threads)
+        rows, groups = encoded.values.to_numpy(), encoded.offsets.to_numpy()
+        for vocabulary in smaller:
+            if vocabulary.size == self.vocab_size:
+                yield encoded
+                continue
+            ids, offsets = self.vocabulary.in_terms_of(vocabulary).join_to_array(
+                rows, groups, threads
+            )
+            yield pa.LargeListArray.from_arrays(offsets, ids)
+
     def decode_bytes(self, ids: ArrayLike, *, threads: int | None = None) -> bytes:
         """Exactly the bytes that were encoded."""
-        return decode(self.vocabulary, ids, threads)
+        return self.vocabulary.table.join_to_bytes(self.vocabulary.checked(ids), threads)
 
     def decode(self, ids: ArrayLike) -> str:
         """The text of the ids. Bytes that form no character become U+FFFD."""

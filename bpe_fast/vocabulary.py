@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bpe_fast import special_tokens as specials
-from bpe_fast.buffers import id_dtype, padded
+from bpe_fast.buffers import id_dtype
 from bpe_fast.kernels.jit import Array
 from bpe_fast.ragged import Ragged
 
@@ -68,7 +68,7 @@ class Vocabulary:
     def lengths(self) -> Array:
         """In bytes, for each token but the special ones, in the package's own numbering."""
         lengths = [1] * 256
-        for left, right in self.merges.tolist():
+        for left, right in zip(*self.merges.T.tolist(), strict=True):
             lengths.append(min(lengths[left] + lengths[right], MAX_BYTES))
         if sum(lengths) > MAX_BYTES:
             raise ValueError("the tokens come to over 512 MiB: set max_token_length")
@@ -77,23 +77,36 @@ class Vocabulary:
     @cached_property
     def merged_bytes(self) -> list[bytes]:
         """The bytes of the same tokens."""
-        tokens = [bytes([byte]) for byte in range(256)]
-        for left, right in self.merges[: len(self.lengths) - 256].tolist():
-            tokens.append(tokens[left] + tokens[right])
-        return tokens
+        return self._spelled_out([bytes([byte]) for byte in range(256)])
 
     @cached_property
     def tokens(self) -> list[bytes]:
         """The bytes of each id."""
-        tokens = self.merged_bytes + [token.encode() for token in self.special_tokens]
-        by_id = self._present[self.ids[self._present].argsort()]
-        return [tokens[token] for token in by_id.tolist()]
+        return self._by_id(self.merged_bytes + [token.encode() for token in self.special_tokens])
 
     @cached_property
     def table(self) -> Ragged:
         """`tokens`, for the kernels."""
-        offsets = np.cumsum([0, *map(len, self.tokens)], dtype=np.int64)
-        return Ragged(padded(b"".join(self.tokens)), offsets)
+        return Ragged.of(self.tokens)
+
+    def in_terms_of(self, smaller: "Vocabulary") -> Ragged:
+        """For each id, the ids that it falls into when the merges are cut short."""
+        ids = smaller.ids.astype(smaller.dtype)
+        rows: list[bytes] = ids.view(f"V{ids.itemsize}").tolist()
+        merged, special = rows[: smaller.first_special], rows[smaller.first_special :]
+        return Ragged.of(self._by_id(self._spelled_out(merged) + special), smaller.dtype)
+
+    def _spelled_out(self, rows: list[bytes]) -> list[bytes]:
+        """From a row for each of the first tokens, make one for each later merge by joining two."""
+        n_merges = len(self.lengths) - 256  # which checks that the rows will fit in memory
+        for left, right in zip(*self.merges[len(rows) - 256 : n_merges].T.tolist(), strict=True):
+            rows.append(rows[left] + rows[right])
+        return rows
+
+    def _by_id(self, rows: list[bytes]) -> list[bytes]:
+        if not self.has_own_ids:
+            return rows
+        return [rows[token] for token in self._present[self.ids[self._present].argsort()].tolist()]
 
     def checked(self, ids: ArrayLike) -> Array:
         """The ids as a flat array, if all of them are in the vocabulary."""
@@ -103,7 +116,7 @@ class Vocabulary:
         for extreme in (array.min(), array.max()) if array.size else ():
             if not 0 <= extreme < self.size:
                 raise ValueError(f"id {extreme} is outside the vocabulary, 0 to {self.size - 1}")
-        return array if array.size else np.zeros(0, self.dtype)
+        return array.astype(self.dtype, copy=False)
 
     def require_bytes(self, data: Array) -> None:
         """Raise if the vocabulary lacks one of these bytes."""

@@ -96,6 +96,15 @@ def test_a_thread_that_forgets_its_pieces_gives_the_same_ids(greek, tiny_blocks,
     assert greek.encode(text).tolist() == reference_ids(greek, text)
 
 
+@pytest.mark.parametrize("block_rows", [7, 1 << 18])
+def test_many_sizes_from_one_encoding(books, greek, block_rows, monkeypatch):
+    monkeypatch.setattr("bpe_fast.ragged._BLOCK_ROWS", block_rows)
+    texts, sizes = ["", *books[0].splitlines()[:50], "", ""], [1500, 258, 700]
+    for size, encoded in zip(sizes, greek.encode_at_sizes(texts, sizes), strict=True):
+        assert encoded.equals(greek.truncate(size).encode_batch(texts))
+        assert greek.truncate(size).decode(encoded.values) == "".join(texts)
+
+
 def test_a_batch_is_arrow_over_numpy(greek):
     batch = greek.encode_batch(["λόγος", "", "καί"])
     assert batch.values.to_numpy(zero_copy_only=True).dtype == np.uint16

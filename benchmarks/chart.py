@@ -1,0 +1,44 @@
+"""Draw the README's chart from the last saved run: `python -m benchmarks.chart`."""
+
+import json
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from benchmarks.ratios import ratios
+
+JOBS = {
+    "train {} 32768": "Train 32,768 tokens",
+    "encode {}": "Encode",
+    "decode {}": "Decode",
+    "sweep {}": "Train, encode at 8 sizes",
+}
+CORPORA = ["greek", "latin", "english", "code", "chinese"]
+CHART = Path("docs/figures/speed.png")
+
+
+def main():
+    last = max(Path(".benchmarks").glob("*/[0-9]*.json"), key=lambda path: path.name)
+    saved = json.loads(last.read_bytes())["benchmarks"]
+    results = ratios((run["group"], run["name"], run["stats"]["median"]) for run in saved)
+    times = {ratio.group: ratio.times_faster for ratio in results if ratio.ours == "bpe-fast"}
+    if not all(job.format(corpus) in times for job in JOBS for corpus in CORPORA):
+        print(f"{CHART} is left as it is, since this run lacks some of its bars.")
+        return
+    figure = Figure(figsize=(10, 2.6), layout="constrained")
+    panels = figure.subplots(1, len(JOBS), sharex=True, sharey=True)
+    for axes, (job, title) in zip(panels, JOBS.items(), strict=True):
+        bars = axes.barh(CORPORA, [times[job.format(c)] for c in CORPORA], color="#0072B2")
+        axes.bar_label(bars, fmt="%.1f×", padding=3, backgroundcolor="white")
+        axes.axvline(1, color="grey", linewidth=1, zorder=0)
+        axes.margins(x=0.25)
+        axes.set_title(title)
+        axes.spines[["top", "right"]].set_visible(False)
+    panels[0].invert_yaxis()
+    figure.supxlabel("times as fast as the fastest other library (the line is level with it)")
+    figure.savefig(CHART, dpi=130)
+    print(f"Wrote {CHART}")
+
+
+if __name__ == "__main__":
+    main()
