@@ -91,3 +91,13 @@ def read_arrow(path: StrPath, kind: str) -> pa.Table:
         raise ValueError(f"{path} is not a bpe-fast {kind} file: {error}") from error
     check_stamp(header_of(table), kind, path)
     return table
+
+
+def is_arrow_of(path: StrPath, kind: str) -> bool:
+    """Whether it is an Arrow IPC file of the given kind, in any format version."""
+    try:
+        with pa.memory_map(os.fspath(path)) as file:
+            header = header_of(pa.ipc.open_file(file).schema.empty_table())
+    except (OSError, pa.ArrowInvalid):
+        return False
+    return isinstance(header, dict) and header.get("format") == kind

@@ -28,6 +28,8 @@ def canonical_form(text: str) -> str:
     text = "\n".join([unicodedata.normalize("NFC", line) for line in text.split("\n")])
     text = _BREATHING_FOR_ELISION.sub(ELISION, text)
     text = _FINAL_RHO_WITH_BREATHING.sub("ρ" + ELISION, text)
+    if not any(mark in text for mark in "'’᾽᾿"):
+        return text
     closing = {_closing_mark(text, *quotation.span()) for quotation in _QUOTATION.finditer(text)}
     return _APOSTROPHE.sub(lambda mark: mark[0] if mark.start() in closing else ELISION, text)
 

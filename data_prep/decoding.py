@@ -1,18 +1,54 @@
 """A file's bytes as text."""
 
+import codecs
+import io
+from collections.abc import Iterator
+from typing import BinaryIO
+
 from bs4.dammit import EncodingDetector
 
+_BLOCK_BYTES = 1 << 22
 
-def decode(data: bytes, encoding: str) -> str:
-    """A byte order mark overrides `encoding`. Every kind of line end becomes `\\n`."""
-    data, marked = EncodingDetector.strip_byte_order_mark(data)
+
+def text_blocks(file: BinaryIO, encoding: str, *, is_markup: bool = False) -> Iterator[str]:
+    """The text in blocks of whole lines, with `\\n` for every kind of line end. A byte order mark,
+    or what markup declares, overrides `encoding`."""
+    data, marked = EncodingDetector.strip_byte_order_mark(file.read(_BLOCK_BYTES))
+    declared = is_markup and EncodingDetector.find_declared_encoding(data[:4096], is_html=True)
     try:
-        text = data.decode(marked or encoding)
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise ValueError(f"line {line} is not {error.encoding}: name the right encoding") from None
+        codec = codecs.lookup(marked or declared or encoding)
     except LookupError as error:
         raise ValueError(str(error)) from None
-    if "\0" in text:
-        raise ValueError("it has NUL characters, so it is not text, or not in this encoding")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    if not marked and codec.name != "utf-8" and _reads_as_utf8(data[:65536]):
+        raise ValueError(f"it is UTF-8, and reading it as {codec.name} would garble it")
+    decoder = io.IncrementalNewlineDecoder(codec.incrementaldecoder(), translate=True)
+    line = 1
+    unfinished: list[str] = []
+    while True:
+        try:
+            text = decoder.decode(data, final=not data)
+        except UnicodeDecodeError as error:
+            line += error.object[: error.start].decode(codec.name, "replace").count("\n")
+            raise ValueError(f"line {line} is not {codec.name}: name its --encoding") from None
+        if "\0" in text:
+            raise ValueError(f"it has NUL characters, so it is not {codec.name} text")
+        if not data:
+            yield "".join([*unfinished, text])
+            return
+        line += text.count("\n")
+        data = file.read(_BLOCK_BYTES)
+        if data and (end := text.rfind("\n") + 1):
+            yield "".join([*unfinished, text[:end]])
+            unfinished, text = [], text[end:]
+        unfinished.append(text)
+
+
+def _reads_as_utf8(start: bytes) -> bool:
+    """Text in another encoding all but never does, unless it is plain ASCII."""
+    text = start.decode("utf-8", "replace")[:-1]
+    return not text.isascii() and "\ufffd" not in text
+
+
+def text_lines(file: BinaryIO, encoding: str) -> Iterator[str]:
+    for block in text_blocks(file, encoding):
+        yield from io.StringIO(block)

@@ -2,24 +2,35 @@
 
 import re
 
-# Characters that XML forbids, and which are therefore free to carry the layout.
-LINE_END = "\x01"
-NO_BREAK = "\x02"  # a word goes on across the white space around it
+from data_prep.marks import LINE_END, NO_BREAK
 
+_SPACES = re.compile("  +")
 _NO_BREAK = re.compile(f"{NO_BREAK}[\\s{LINE_END}]*")
-_HYPHENATION = re.compile(
-    f"[-\xad\u2010](?<=([^\\W\\d_]).)[ \t]*([\n{LINE_END}][\\s{LINE_END}]*)"
-    f"([^\\W\\d_][^\\s{LINE_END}-]*)"
+_AFTER_HYPHEN = (
+    f"(?<=([^\\W\\d_]).)[ \t]*([\n{LINE_END}][\\s{LINE_END}]*)([^\\W\\d_][^\\s{LINE_END}\xad-]*)"
 )
+# One pattern for each hyphen, since `re` is far quicker at finding a literal than a set.
+_HYPHENATIONS = [re.compile(hyphen + _AFTER_HYPHEN) for hyphen in "-\xad\u2010"]
 
 
 def to_lines(running_text: str) -> str:
-    """Rejoin hyphenated words, end a line at each LINE_END, and make other white space a space."""
+    """End a line at each LINE_END, and make other white space a space."""
+    lines = [
+        line.strip() for line in _SPACES.sub(" ", running_text.replace("\n", " ")).split(LINE_END)
+    ]
+    # Other kinds of space are rare, and count as unprintable.
+    return "\n".join(
+        [line if line.isprintable() else " ".join(line.split()) for line in lines if line]
+    )
+
+
+def rejoin_words(running_text: str) -> str:
+    """Mend the words that a printed line's end broke."""
     *broken, last = _NO_BREAK.split(running_text)
     text = "".join([*(part.rstrip().rstrip("-") for part in broken), last])
-    text = _HYPHENATION.sub(_rejoin, text).replace("\xad", "")
-    lines = (" ".join(line.split()) for line in text.split(LINE_END))
-    return "\n".join(filter(None, lines))
+    for hyphenation in _HYPHENATIONS:
+        text = hyphenation.sub(_rejoin, text)
+    return text.replace("\xad", "")
 
 
 def _rejoin(hyphenation: re.Match[str]) -> str:

@@ -1,18 +1,29 @@
-"""What the name of a Perseus file says, such as tlg0012.tlg001.perseus-grc2.xml."""
+"""The Perseus Digital Library: what its file names say, and its two repositories."""
 
+import os
 import re
+from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import quote
 
+from data_prep import containers
 from data_prep.languages import GREEK, LATIN
 
 CATALOGUE_FILE = "__cts__.xml"
+PREFIX = "perseus:"
 
-_NAME = re.compile(r"(?P<work>[a-z]+\d+\w*\.[a-z]+\d+\w*)\.\w+-(?P<language>[a-z]{3})\w*\.")
+_REPOSITORIES = {
+    "greek": ("canonical-greekLit", "master"),
+    "latin": ("canonical-latinLit", "422896dde7f07509f151d18bb5fe351b77458748"),
+}
+_NAME = re.compile(r"(([a-z]+\d+\w*\.[a-z]+\d+\w*)\.\w+-([a-z]{3})\w*)\.")
 
 
 class Edition(NamedTuple):
-    """The name is a better guide to the language than the tags, which are often wrong."""
+    """From a name such as tlg0012.tlg001.perseus-grc2.xml, which is a better guide to the language
+    than the tags inside."""
 
+    name: str
     work: str
     language: str
 
@@ -20,7 +31,44 @@ class Edition(NamedTuple):
     def is_translation(self) -> bool:
         return self.language not in ([GREEK] if self.work.startswith("tlg") else [GREEK, LATIN])
 
+    @property
+    def urn(self) -> str:
+        in_greek = self.work.startswith("tlg") or (
+            self.language == GREEK and "phi" not in self.work
+        )
+        return f"urn:cts:{'greekLit' if in_greek else 'latinLit'}:{self.name}"
+
 
 def edition_of(file_name: str) -> Edition | None:
     match = _NAME.match(file_name.lower())
-    return Edition(match["work"], match["language"]) if match else None
+    return Edition(*match.groups()) if match else None
+
+
+def download(
+    source: str, revision: str | None, scratch: Path
+) -> tuple[Path, dict[str, str | None]]:
+    """Fetch `perseus:greek` or `perseus:latin` unless it is cached, and unpack it in `scratch`.
+    Returns the folder of texts, and a record of what came."""
+    import pooch  # slow to import, and seldom needed
+
+    if source.removeprefix(PREFIX) not in _REPOSITORIES:
+        raise ValueError(f"unknown source {source!r}: choose perseus:greek or perseus:latin")
+    repository, default_revision = _REPOSITORIES[source.removeprefix(PREFIX)]
+    revision = revision or default_revision
+    host = os.environ.get("BPE_FAST_PERSEUS_URL", "https://github.com/PerseusDL")
+    url = f"{host}/{repository}/archive/{quote(revision)}.tar.gz"
+    cache = Path(os.environ.get("BPE_FAST_CACHE") or pooch.os_cache("bpe-fast"), "perseus")
+    pooch.get_logger().setLevel("WARNING")
+    try:
+        fetch = pooch.HTTPDownloader(progressbar=os.isatty(2))
+        archive = Path(pooch.retrieve(url, known_hash=None, path=cache, downloader=fetch))
+    except OSError as error:
+        raise ValueError(f"cannot download {url}: {error}") from None
+    try:
+        commit = containers.unpack(archive, scratch)
+        (texts,) = scratch.glob("*/data")
+    except ValueError as error:
+        archive.unlink()
+        raise ValueError(f"{url} did not give a Perseus repository: {error}") from None
+    came = {"commit": commit, "sha256": pooch.file_hash(str(archive))}
+    return texts, {"repository": f"PerseusDL/{repository}", "revision": revision, **came}

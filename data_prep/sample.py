@@ -3,7 +3,7 @@
 from importlib.resources import files
 from itertools import groupby
 
-from data_prep.corpus import Document
+from data_prep.document import Document
 from data_prep.languages import GREEK
 
 CREDIT = (
@@ -24,7 +24,5 @@ def sample_documents() -> list[Document]:
         text = "\n".join(" ".join(row[_WORD_AS_PRINTED] for row in verse) for _, verse in verses)
         book = file.name.split("-")[1]
         text = text.translate(_APPARATUS_SIGNS)
-        documents.append(
-            Document(book, text, group=book, title=book, language=GREEK, source=file.name)
-        )
+        documents.append(Document(book, text, title=book, language=GREEK, source=file.name))
     return documents

@@ -2,17 +2,15 @@
 
 import re
 from html.entities import html5
-from typing import Any
+from typing import Any, BinaryIO
 
-from bs4.dammit import EncodingDetector
 from lxml import etree
 
-from data_prep.decoding import decode
+from data_prep.decoding import text_blocks
+from data_prep.marks import UNKNOWN_ENTITY
 
-# An unknown entity is an error only if it is in text that is kept, so its name is carried along
-# between two noncharacters.
-_UNKNOWN = "\ufdd0{}\ufdd1"
-_UNKNOWN_NAME = re.compile(_UNKNOWN.format("(.*?)"))
+# An unknown entity is an error only if it is in text that is kept, so its name is carried along.
+_UNKNOWN_NAME = re.compile(f"{UNKNOWN_ENTITY}(.*?){UNKNOWN_ENTITY}")
 
 _ENTITIES = {**html5, "c;": "Ↄ"}  # Perseus' reversed C, of Roman numerals
 _REFERENCE = re.compile(r"&([A-Za-z_][\w.-]*);")
@@ -27,9 +25,9 @@ class _NothingOutside(etree.Resolver):
         return self.resolve_string("", context)
 
 
-def parse(data: bytes, encoding: str) -> etree._Element:
+def parse(file: BinaryIO, encoding: str) -> etree._Element:
     """The root element. `encoding` holds for a file that does not declare its own."""
-    text = decode(data, EncodingDetector.find_declared_encoding(data) or encoding)
+    text = "".join(text_blocks(file, encoding, is_markup=True))
     parser = etree.XMLParser(
         encoding="utf-8",
         resolve_entities=True,
@@ -50,6 +48,10 @@ def refuse_unknown_entities(text: str) -> None:
         raise ValueError(f"its text has the unknown entity &{names[0]};")
 
 
+def spell_unknown_entities(text: str) -> str:
+    return _UNKNOWN_NAME.sub(r"&\1;", text)
+
+
 def _resolve_entities(text: str) -> str:
     """Spell entities as character references, but leave the parser those that the file defines."""
     declared = set(_INTERNAL_DECLARATION.findall(text))
@@ -57,7 +59,9 @@ def _resolve_entities(text: str) -> str:
     def spell(reference: re.Match[str]) -> str:
         if reference[1] in declared:
             return reference[0]
-        characters = _ENTITIES.get(reference[1] + ";", _UNKNOWN.format(reference[1]))
+        characters = _ENTITIES.get(
+            reference[1] + ";", UNKNOWN_ENTITY + reference[1] + UNKNOWN_ENTITY
+        )
         return "".join(f"&#{ord(character)};" for character in characters)
 
     parts = _CDATA.split(text)

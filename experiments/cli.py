@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import Annotated, NoReturn
 
@@ -11,7 +12,9 @@ from typer import Argument, Option
 import bpe_fast
 import data_prep
 import experiments
+from bpe_fast.options import Ties
 from bpe_fast.pretokenizers import PRETOKENIZERS
+from data_prep.settings import EDITORIAL_KINDS
 
 app = typer.Typer(
     help="How do vocabulary size and pre-tokenization change a language model's loss?",
@@ -23,40 +26,52 @@ app = typer.Typer(
 
 _PRETOKENIZER_NAMES = ", ".join(PRETOKENIZERS)
 
-Inputs = Annotated[
-    list[Path], Argument(help="A corpus file, or raw text and TEI files or folders.")
-]
+Inputs = Annotated[list[Path], Argument(help="A corpus file, or raw files and folders.")]
 Encoding = Annotated[str, Option(help="The encoding of files that do not declare their own.")]
+TextColumn = Annotated[str, Option(help="Where tables have their text.")]
 
 
 @app.command()
 def corpus(
-    paths: Annotated[list[Path] | None, Argument(help="Text and TEI files, or folders.")] = None,
+    paths: Annotated[
+        list[str] | None,
+        Argument(help="Files, folders, patterns, archives, perseus:greek or perseus:latin."),
+    ] = None,
     output: Annotated[Path, Option("--output", "-o", help="The corpus.")] = Path("corpus.arrow"),
     sample: Annotated[bool, Option("--sample", help="Use the Greek New Testament.")] = False,
-    language: Annotated[str | None, Option(help="Take TEI in this language only.")] = None,
+    language: Annotated[str | None, Option(help="Leave out other languages than this.")] = None,
+    division: Annotated[
+        str | None, Option(help="A document for each TEI division of this name or type.")
+    ] = None,
+    keep: Annotated[str, Option(help=f"Some of {', '.join(EDITORIAL_KINDS)}.")] = "",
+    text_column: TextColumn = "text",
     encoding: Encoding = "utf-8",
+    revision: Annotated[str | None, Option(help="The commit or branch of Perseus.")] = None,
     normalize: Annotated[bool, Option(help="NFC, and one elision mark in Greek.")] = True,
     held_out: Annotated[float, Option(help="Share for validation, and again for test.")] = 0.05,
     seed: Annotated[int, Option(help="Decides which documents are held out.")] = 0,
+    strict: Annotated[bool, Option("--strict", help="Stop at a faulty file.")] = False,
 ) -> None:
     """Turn files into a corpus, split for training, validation and test."""
     if sample == bool(paths):
         raise ValueError("give either files and folders, or --sample")
-    if paths:
-        build = data_prep.build_corpus(
-            paths,
-            output,
-            language=language,
-            encoding=encoding,
-            normalize=normalize,
-            held_out=held_out,
-            seed=seed,
-            progress=True,
-        )
-    else:
-        build = data_prep.build_sample(output, normalize=normalize, held_out=held_out, seed=seed)
-    print(f"{build.summary()}\nWrote {output}")
+    build = (
+        partial(data_prep.build_corpus, paths, progress=True) if paths else data_prep.build_sample
+    )
+    audit = build(
+        output,
+        language=language,
+        division=division,
+        keep=_items(keep),
+        text_column=text_column,
+        encoding=encoding,
+        revision=revision,
+        normalize=normalize,
+        held_out=held_out,
+        seed=seed,
+        strict=strict,
+    ).audit
+    print(f"{audit}\nWrote {output}")
 
 
 @app.command()
@@ -66,6 +81,11 @@ def train(
     vocab_size: Annotated[int, Option(help="Bytes, merges and special tokens together.")] = 8192,
     pretokenizer: Annotated[str, Option(help=f"One of {_PRETOKENIZER_NAMES}.")] = "words",
     special_token: Annotated[list[str] | None, Option(help="One more besides [EOS].")] = None,
+    pattern: Annotated[str | None, Option(help="A regular expression to cut by instead.")] = None,
+    ties: Annotated[Ties, Option(help="Which of the most frequent pairs is merged.")] = "first",
+    min_frequency: Annotated[int, Option(help="Merge no rarer pair.")] = 1,
+    max_token_length: Annotated[int | None, Option(help="In bytes.")] = None,
+    text_column: TextColumn = "text",
     encoding: Encoding = "utf-8",
 ) -> None:
     """Train a tokenizer on a corpus' training split, or on raw files."""
@@ -74,6 +94,11 @@ def train(
         vocab_size,
         pretokenizer=pretokenizer,
         special_tokens=list(dict.fromkeys(["[EOS]", *(special_token or [])])),
+        pattern=pattern,
+        ties=ties,
+        min_frequency=min_frequency,
+        max_token_length=max_token_length,
+        text_column=text_column,
         encoding=encoding,
         progress=True,
     )
@@ -86,11 +111,14 @@ def encode(
     paths: Inputs,
     tokenizer: Annotated[Path, Option(help="A tokenizer.json.")],
     output: Annotated[Path, Option("--output", "-o", help="The folder.")] = Path("tokens"),
+    text_column: TextColumn = "text",
     encoding: Encoding = "utf-8",
 ) -> None:
     """Encode a corpus, or raw files, into NumPy and Arrow arrays."""
     loaded = bpe_fast.Tokenizer.load(tokenizer)
-    arrays = experiments.encode_files(paths, loaded, output, encoding=encoding, progress=True)
+    arrays = experiments.encode_files(
+        paths, loaded, output, text_column=text_column, encoding=encoding, progress=True
+    )
     print(f"Wrote {output}: {len(arrays.tokens):,} tokens in {len(arrays.documents):,} documents")
 
 

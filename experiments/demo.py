@@ -8,7 +8,7 @@ from experiments.summary import table_text
 
 
 def main(folder: Path = Path("demo")) -> None:
-    print(data_prep.build_sample(folder / "corpus.arrow").summary(), end="\n\n", flush=True)
+    print(data_prep.build_sample(folder / "corpus.arrow").audit, end="\n\n", flush=True)
     results = experiments.sweep(
         folder / "corpus.arrow",
         folder,

@@ -1,28 +1,26 @@
+import random
+
 import pyarrow as pa
 import pytest
 
 import data_prep
 from bpe_fast import storage
 
-TEXT = "".join(f"στίχος {number}\n" for number in range(100))
+LINES = "".join(f"στίχος {number:03}\n" for number in range(100))
 
 
-def build(tmp_path, files, **options):
-    for name, content in files.items():
-        path = tmp_path / "in" / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return data_prep.build_corpus([tmp_path / "in"], tmp_path / "corpus.arrow", **options)
-
-
-def tei(text):
+def tei(body):
     header = "<fileDesc><titleStmt><title>T</title><author>A</author></titleStmt></fileDesc>"
-    return f"<TEI><teiHeader>{header}</teiHeader><text><body><p>{text}</p></body></text></TEI>"
+    return f"<TEI><teiHeader>{header}</teiHeader><text><body>{body}</body></text></TEI>"
+
+
+def column(built, name):
+    return dict(zip(built.corpus["id"].to_pylist(), built.corpus[name].to_pylist(), strict=True))
 
 
 def test_the_sample_opens_with_pyarrow_alone(sample_path):
     corpus = pa.ipc.open_file(sample_path).read_all()
-    columns = ["id", "text", "split", "group", "author", "title", "language", "source"]
+    columns = ["id", "text", "split", "group", "author", "title", "language", "source", "urn"]
     assert corpus.column_names == columns
     texts = dict(zip(corpus["id"].to_pylist(), corpus["text"].to_pylist(), strict=True))
     assert len(texts) == 27
@@ -31,70 +29,128 @@ def test_the_sample_opens_with_pyarrow_alone(sample_path):
     assert "MorphGNT" in storage.header_of(corpus)["settings"]["credit"]
 
 
-def test_editions_of_a_work_share_a_split_and_translations_are_left_out(tmp_path):
+def test_editions_share_a_split_and_translations_are_left_out(build):
     files = {
         f"tlg{work:04}.tlg001.perseus-{edition}.xml": tei(f"{edition} {work:04}")
         for work in range(40)
         for edition in ("grc1", "grc2", "eng1")
     }
-    built = build(tmp_path, {**files, "__cts__.xml": "<work/>"})
+    built = build({**files, "__cts__.xml": "<work/>"})
     rows = built.corpus.to_pylist()
     assert {(row["language"], row["author"], row["title"]) for row in rows} == {("grc", "A", "T")}
+    assert all(row["urn"] == f"urn:cts:greekLit:{row['id'][:-4]}" for row in rows)
     assert len({(row["group"], row["split"]) for row in rows}) == 40
     assert [row["split"] for row in rows] == ["train"] * 72 + ["validation"] * 4 + ["test"] * 4
-    assert built.left_out() == ["Left out 40 file(s): a translation"]
-    assert set(build(tmp_path, {}, language="en").corpus["language"].to_pylist()) == {"eng"}
+    assert "and 39 more: a translation" in str(built.audit)
+    assert set(build({}, language="en").corpus["language"].to_pylist()) == {"eng"}
 
 
-def test_one_document_is_cut_at_line_ends(tmp_path):
-    corpus = build(tmp_path, {"a.txt": TEXT}).corpus
+@pytest.mark.parametrize("seed", range(5))
+def test_texts_that_overlap_share_a_group(build, prose, seed):
+    speeches = [prose(60) for _ in range(30)]
+    files = {f"speech{n}.txt": speech for n, speech in enumerate(speeches)}
+    for n, speech in enumerate(speeches):  # quoted, with other punctuation, case and accents
+        files[f"critic{n}.txt"] = (
+            f"{prose(80)} {speech.upper().replace(' ', ', ').replace('A', 'Á')}"
+        )
+    built = build(files, seed=seed)
+    groups = column(built, "group")
+    assert all(groups[f"speech{n}.txt"] == groups[f"critic{n}.txt"] for n in range(30))
+    assert len(set(groups.values())) == 30 and built.audit.overlap == 0
+
+
+def test_duplicates_go_by_content_and_not_by_name(build, prose):
+    files = {f"{n}/book.txt": prose(20) for n in range(40)}
+    built = build({**files, "copy.txt": files["7/book.txt"].encode("utf-16")})
+    assert sorted(column(built, "text").values()) == sorted(files.values())
+    assert built.audit.duplicates == 1
+
+
+def test_splits_follow_the_seed_and_the_shares_but_not_the_order(tmp_path, prose):
+    rng = random.Random(0)
+    texts = [prose(rng.randint(1, 200)) for _ in range(300)]
+
+    def splits(texts, **options):
+        built = data_prep.build_from_texts(
+            iter(texts), tmp_path / "c.arrow", held_out=0.1, **options
+        )
+        assert built.audit.bytes["test"] / sum(map(len, texts)) == pytest.approx(0.105, abs=0.005)
+        return {row["text"]: row["split"] for row in built.corpus.to_pylist()}
+
+    assert splits(texts) == splits(texts[::-1]) != splits(texts, seed=1)
+
+
+def test_one_document_is_cut_at_line_ends(build):
+    corpus = build({"a.txt": LINES}).corpus
     texts = corpus["text"].to_pylist()
     assert corpus["split"].to_pylist() == ["train", "validation", "test"]
-    assert "".join(texts) == TEXT
+    assert "".join(texts) == LINES
     assert [text.count("\n") for text in texts] == [90, 5, 5]
 
 
-def test_the_hash_follows_text_and_seed_but_not_the_order_of_paths(tmp_path):
-    def content_hash(built):
-        return storage.header_of(built.corpus)["content_hash"]
-
-    first = content_hash(build(tmp_path, {f"{n}.txt": f"text {n:02}" for n in range(40)}))
-    paths = sorted((tmp_path / "in").iterdir(), reverse=True)
-    assert content_hash(data_prep.build_corpus(paths, tmp_path / "other.arrow")) == first
-    assert content_hash(build(tmp_path, {}, seed=1)) != first
-    assert content_hash(build(tmp_path, {"0.txt": "text 99"})) != first
+def test_the_divisions_of_a_single_work_are_shared_out_whole(build, prose):
+    letters = "".join(f'<div type="letter" n="{n}">{prose(20)}</div>' for n in range(40))
+    built = build({"phi0474.phi057.perseus-lat1.xml": tei(letters)}, division="letter")
+    assert built.audit.documents == {"train": 36, "validation": 2, "test": 2}
 
 
-@pytest.mark.parametrize(
-    ("name", "content", "options"),
-    [
-        ("a.txt", TEXT.encode("utf-8-sig"), {}),
-        ("a.txt", TEXT.replace("\n", "\r\n").encode("utf-16"), {}),
-        ("A.TXT", TEXT.replace("\n", "\r"), {}),
-        ("a.txt", TEXT.encode("cp1253"), {"encoding": "cp1253"}),
-    ],
-)
-def test_files_as_people_save_them(tmp_path, name, content, options):
-    assert "".join(build(tmp_path, {name: content}, **options).corpus["text"].to_pylist()) == TEXT
+def test_a_users_splits_are_respected_and_their_leak_is_measured(tmp_path, prose):
+    known = prose(10)  # three 8-grams
+    texts = [known + " " + prose(50), prose(9), known, prose(8)]
+    table = pa.table({"text": texts, "split": ["train", "dev", "Test", "test"]})
+    built = data_prep.build_from_texts(table, tmp_path / "c.arrow")
+    assert built.corpus["split"].to_pylist() == ["train", "validation", "test", "test"]
+    assert built.corpus["text"].to_pylist() == texts
+    assert built.audit.overlap == 3 / 6
 
 
-def test_faulty_files_are_named_and_the_rest_is_built(tmp_path):
-    files = {"a.txt": TEXT, "b.txt": b"ok\n\xe9", "c.xml": "<TEI>\n<text>", "d.xml": "<html/>"}
-    b, c, d = build(tmp_path, files).left_out()
-    assert b.startswith("Left out b.txt: line 2 is not utf-8")
-    assert c.startswith("Left out c.xml: it is not well-formed XML") and "line 2" in c
-    assert d.startswith("Left out d.xml: it is not TEI")
+def test_the_audit_is_stored(build):
+    built = build(
+        {"a.txt": LINES, "b.xml": tei("abcde<note>four</note>"), "c.pdf": "", "d.txt": " "}
+    )
+    audit = storage.header_of(built.corpus)["audit"]
+    assert audit["files_read"] == 2 and audit["dropped"] == {"notes": 4}
+    assert audit["skipped"] == {"c.pdf": "not a known kind of file (.pdf)", "d.txt": "no text"}
+    assert audit["scripts"] == {"Greek": 600 / 605, "Latin": 5 / 605}
+    assert sum(audit["bytes"].values()) == len(LINES.encode()) + 5
+
+
+def test_the_hash_follows_the_text(build):
+    def content_hash(text):
+        return storage.header_of(build({"a.txt": text}).corpus)["content_hash"]
+
+    assert content_hash(LINES) == content_hash(LINES) != content_hash(LINES.replace("050", "051"))
+
+
+def test_the_canonical_form_can_be_turned_off(build):
+    text = "δ’ α\u0313\n" * 50
+    assert "".join(column(build({"a.txt": text}, normalize=False), "text").values()) == text
+    assert "".join(column(build({}), "text").values()) == "δʼ ἀ\n" * 50
 
 
 @pytest.mark.parametrize(
     ("content", "message"), [(" \n", "found no text"), ("one line", "too little text")]
 )
-def test_too_little_text(tmp_path, content, message):
+def test_too_little_text(build, tmp_path, content, message):
     with pytest.raises(ValueError, match=message):
-        build(tmp_path, {"a.txt": content})
+        build({"a.txt": content})
     assert not (tmp_path / "corpus.arrow").exists()
 
 
-def test_raw_files_are_not_normalised(tmp_path):
-    (tmp_path / "a.txt").write_text("δ’ α\u0313", "utf-8")
-    assert data_prep.read_raw([tmp_path]).corpus["text"].to_pylist() == ["δ’ α\u0313"]
+def test_an_interrupted_build_leaves_the_earlier_corpus_whole(build, tmp_path, monkeypatch):
+    build({"a.txt": LINES})
+    before = (tmp_path / "corpus.arrow").read_bytes()
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(pa.ipc.RecordBatchFileWriter, "write_table", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        build({"a.txt": LINES * 2})
+    assert (tmp_path / "corpus.arrow").read_bytes() == before
+
+
+def test_a_corpus_inside_its_own_input_folder_is_not_read_back(write):
+    folder = write({"a.txt": LINES})
+    first, second = (data_prep.build_corpus(folder, folder / "corpus.arrow") for _ in range(2))
+    assert first.audit == second.audit

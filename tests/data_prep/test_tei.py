@@ -1,16 +1,23 @@
+from collections import Counter
+from io import BytesIO
 from pathlib import Path
 
 import pytest
 
-from data_prep import canonical_form
-from data_prep.corpus import Document
+from data_prep import Settings, canonical_form
+from data_prep.document import Document
 from data_prep.tei import read_tei
 
 CASES = Path(__file__).with_name("tei_cases")
 
 
-def text_of(data):
-    return canonical_form(read_tei(data, "utf-8", Document("", "")).text)
+def documents_of(data, **options):
+    documents = read_tei(BytesIO(data), Document("f", ""), Settings(**options), Counter())
+    return {document.id: canonical_form(document.text) for document in documents}
+
+
+def text_of(data, **options):
+    return documents_of(data, **options)["f"]
 
 
 def tei(body, prolog=""):
@@ -73,3 +80,49 @@ def test_sigla_tagged_as_greek_and_latin_inside_beta_code_stay():
 )
 def test_elision_marks_and_closing_quotes(text, expected):
     assert canonical_form(text) == expected
+
+
+EDITED = tei(
+    '<div type="Commentary"><p>C</p></div><head>H</head><sp><speaker>S</speaker>'
+    "<p>a<note>N</note> <bibl>B</bibl> <app><rdg>V</rdg><lem>b</lem></app></p></sp>"
+)
+
+
+@pytest.mark.parametrize(
+    ("keep", "expected"),
+    [
+        ([], "a b"),
+        (["notes"], "a N b"),
+        (["bibl"], "a B b"),
+        (["variants"], "a b V"),
+        (["commentary"], "C\na b"),
+        (["headings", "speakers"], "H\nS\na b"),
+    ],
+)
+def test_each_kind_of_editorial_matter_can_be_kept(keep, expected):
+    assert text_of(EDITED.encode(), keep=keep) == expected
+
+
+def test_an_apparatus_without_a_lemma_gives_its_first_reading():
+    assert text_of(tei("<p><app><rdg>a</rdg><rdg>b</rdg></app></p>").encode()) == "a"
+
+
+def test_a_sigma_is_final_only_at_the_end_of_the_whole_word():
+    body = '<p lang="greek">pros-\ne/rxetai e)s<note>n</note>ti\\ lo/gos, *sw/stratos</p>'
+    assert text_of(tei(body).encode()) == "προσέρχεται ἐστὶ λόγος, Σώστρατος"
+
+
+def test_a_document_for_each_outermost_division_and_one_for_the_rest():
+    letter = '<div subtype="Letter" n="{}"><p>{}</p>{}</div>'.format
+    book = letter(1, "a", letter(9, "quoted", "")) + "<p>loose</p>" + letter(1, "b", "")
+    documents = documents_of(tei(f'<div n="4">{book}</div>').encode(), division="letter")
+    assert documents == {"f": "loose", "f#4.1": "a\nquoted", "f#4.1~2": "b"}
+
+
+def test_an_entity_bomb_and_absurd_nesting_are_refused():
+    levels = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(12))
+    with pytest.raises(ValueError, match="amplification"):
+        text_of(tei("&e12;", f'<!DOCTYPE TEI [<!ENTITY e0 "ha">{levels}]>').encode())
+    with pytest.raises(ValueError, match="depth"):
+        text_of(tei("<q>" * 100_000 + "</q>" * 100_000).encode())
+    assert text_of(tei("<q>" * 250 + "deep" + "</q>" * 250).encode()) == "deep"

@@ -1,0 +1,51 @@
+"""What went into a corpus and what did not. It is printed, and stored in the corpus' header."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Audit:
+    files_read: int = 0
+    skipped: dict[str, str] = field(default_factory=dict)  # by file, the reason
+    faults: dict[str, str] = field(default_factory=dict)  # likewise, for files that are broken
+    downloads: list[dict[str, str | None]] = field(default_factory=list)
+    dropped: Counter[str] = field(default_factory=Counter)  # characters, by kind
+    duplicates: int = 0  # documents removed
+    documents: dict[str, int] = field(default_factory=dict)  # by split
+    bytes: dict[str, int] = field(default_factory=dict)
+    scripts: dict[str, float] = field(default_factory=dict)  # shares of the letters
+    overlap: float | None = None  # the share of held-out word 8-grams that occur in training
+
+    def fault(self, name: str, cause: str, is_fatal: bool) -> None:
+        if is_fatal:
+            raise ValueError(f"{name}: {cause}")
+        self.faults[name] = cause
+
+    def left_out(self) -> list[str]:
+        """A line for each faulty file, and one for each other reason."""
+        lines = [f"Left out {name}: {cause}" for name, cause in self.faults.items()]
+        for reason, count in Counter(self.skipped.values()).items():
+            first = next(name for name in self.skipped if self.skipped[name] == reason)
+            lines.append(f"Left out {first}{f' and {count - 1:,} more' * (count > 1)}: {reason}")
+        return lines
+
+    def __str__(self) -> str:
+        dropped = ", ".join(f"{kind} {size:,}" for kind, size in self.dropped.most_common())
+        scripts = (f"{name} {share:.2%}" for name, share in self.scripts.items() if share >= 5e-5)
+        overlap = "none to compare" if self.overlap is None else f"{self.overlap:.2%}"
+        return "\n".join(
+            [
+                *(f"Downloaded {d['repository']} at {d['commit']}" for d in self.downloads),
+                f"Files read: {self.files_read:,}",
+                *self.left_out(),
+                f"Characters dropped: {dropped or 'none'}",
+                f"Duplicate documents removed: {self.duplicates:,}",
+                *(
+                    f"{split:<10} {count:>9,} documents {self.bytes[split]:>14,} bytes"
+                    for split, count in self.documents.items()
+                ),
+                f"Letters: {', '.join(scripts) or 'none'}",
+                f"Held-out word 8-grams that occur in training: {overlap}",
+            ]
+        )

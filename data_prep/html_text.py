@@ -1,0 +1,58 @@
+"""An HTML page as a document."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from bs4 import BeautifulSoup
+from bs4.element import NavigableString, Tag
+
+from data_prep.decoding import text_blocks
+from data_prep.document import Document
+from data_prep.languages import language_code
+from data_prep.lines import to_lines
+from data_prep.marks import LINE_END
+from data_prep.settings import Settings
+
+_MAX_DEPTH = 256  # as for XML
+_DROPPED = {"head", "script", "style", "template", "noscript", "nav", "svg"}
+_BLOCKS = {
+    *("p", "div", "br", "hr", "pre", "blockquote", "address", "figure", "figcaption", "caption"),
+    *("h1", "h2", "h3", "h4", "h5", "h6", "ul", "ol", "li", "dl", "dt", "dd", "table", "tr"),
+    *("main", "article", "section", "aside", "header", "footer", "form", "summary", "option"),
+}
+
+
+class _ShallowSoup(BeautifulSoup):
+    def pushTag(self, tag: Tag) -> None:
+        if len(self.tagStack) > _MAX_DEPTH:
+            raise ValueError(f"its elements are nested more than {_MAX_DEPTH} deep")
+        super().pushTag(tag)
+
+
+def read_html(
+    file: BinaryIO, blank: Document, settings: Settings, dropped: Counter[str]
+) -> Iterator[Document]:
+    markup = "".join(text_blocks(file, settings.encoding, is_markup=True))
+    with warnings.catch_warnings(action="ignore"):  # about XHTML, and pages that look like URLs
+        page = _ShallowSoup(markup, "lxml")
+    tag = page.html and page.html.get("lang")
+    yield blank._replace(
+        text=to_lines(_running_text(page, False, dropped)),
+        title=" ".join(page.title.get_text().split()) if page.title else None,
+        language=language_code(str(tag)) if tag else None,
+    )
+
+
+def _running_text(element: Tag, keeps_lines: bool, dropped: Counter[str]) -> str:
+    parts = []
+    for child in element.children:
+        if isinstance(child, Tag) and child.name in _DROPPED:
+            dropped["page furniture"] += len(child.get_text(strip=True))
+        elif isinstance(child, Tag):
+            edge = LINE_END if child.name in _BLOCKS else " " if child.name in ("td", "th") else ""
+            parts += [edge, _running_text(child, keeps_lines or child.name == "pre", dropped), edge]
+        elif type(child) is NavigableString:  # and not a comment or a declaration
+            parts.append(child.replace("\n", LINE_END) if keeps_lines else child)
+    return "".join(parts)

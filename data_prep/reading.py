@@ -1,0 +1,85 @@
+"""Read many sources into a spool. A faulty one is left out whole, and the rest go on."""
+
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from functools import partial
+
+from tqdm import tqdm
+
+from data_prep.audit import Audit
+from data_prep.document import Entry, Source
+from data_prep.formats import read_source, read_whole, reason_to_skip
+from data_prep.settings import Settings
+from data_prep.spool import Spool
+
+# Files in this range of sizes are read in other processes, if they come to enough. Smaller ones
+# are not worth the trip, and larger ones are streamed.
+_POOLED_SIZES = range(1 << 12, 1 << 23)
+_WORTH_A_POOL = 1 << 23
+_FILES_AHEAD = 64
+
+# Otherwise glibc hands each file's memory back to the system, and faults it in again for the next.
+_KEEP_FREED_MEMORY = {
+    "MALLOC_MMAP_THRESHOLD_": str(1 << 25),
+    "MALLOC_TRIM_THRESHOLD_": str(1 << 28),
+}
+
+Read = Callable[[Counter[str]], Iterable[Entry]]  # it adds to the counts of what it drops
+
+
+def read_sources(
+    sources: list[Source], spool: Spool, settings: Settings, audit: Audit, progress: bool
+) -> None:
+    wanted = []
+    for source in sources:
+        if reason := reason_to_skip(source, settings):
+            audit.skipped[source.name] = reason
+        else:
+            wanted.append(source)
+    reads = zip(wanted, _reads(wanted, settings), strict=True)
+    hidden = None if progress else True
+    for source, read in tqdm(reads, "Reading", len(wanted), False, unit=" files", disable=hidden):
+        dropped: Counter[str] = Counter()
+        try:
+            n_documents = spool.add(read(dropped))
+        except ValueError as error:
+            audit.fault(source.name, str(error), settings.strict)
+            continue
+        audit.dropped += dropped
+        if n_documents:
+            audit.files_read += 1
+        else:
+            elsewhere = dropped["other languages"]
+            audit.skipped[source.name] = "in another language" if elsewhere else "no text"
+
+
+def _reads(sources: list[Source], settings: Settings) -> Iterator[Read]:
+    """A way to read each source, in order. Some are under way already."""
+    sizes = [source.path.stat().st_size if source.path.exists() else 0 for source in sources]
+    if sum(size for size in sizes if size in _POOLED_SIZES) < _WORTH_A_POOL:
+        yield from (partial(read_source, source, settings) for source in sources)
+        return
+    import loky  # unlike multiprocessing, it does not run the user's script again in each worker
+
+    pool = loky.ProcessPoolExecutor(min(loky.cpu_count(), 16), env=_KEEP_FREED_MEMORY)
+    ahead: deque[Read] = deque()
+    try:
+        for source, size in zip(sources, sizes, strict=True):
+            if size in _POOLED_SIZES:
+                ahead.append(partial(_collect, pool.submit(read_whole, source, settings)))
+            else:
+                ahead.append(partial(read_source, source, settings))
+            if len(ahead) > _FILES_AHEAD:
+                yield ahead.popleft()
+        yield from ahead
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _collect(
+    future: Future[tuple[list[Entry], Counter[str]]], dropped: Counter[str]
+) -> list[Entry]:
+    entries, more = future.result()
+    dropped += more
+    return entries

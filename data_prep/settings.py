@@ -1,0 +1,46 @@
+"""The settings of a corpus, which are stored with it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+EDITORIAL_KINDS = ("notes", "bibl", "variants", "commentary", "headings", "speakers")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """
+    Attributes:
+        language: Leave out what is known to be in another language than this, such as `grc`, `lat`
+            or `eng`. By default a Perseus folder gives its original texts and no translations.
+        division: Make a document of each TEI division with this name, type or subtype, such as
+            `div2` or `letter`. By default a file is a document.
+        keep: The kinds of editorial matter to keep, from `EDITORIAL_KINDS`.
+        text_column: Where tables have their text.
+        encoding: That of the files which do not declare their own.
+        revision: The commit or branch of a `perseus:` source.
+        normalize: Put the text into `canonical_form`.
+        held_out: The share of the bytes for validation, and again for test.
+        seed: Decides which documents are held out.
+        strict: Stop at a faulty file. By default it is left out, and named in the audit.
+    """
+
+    language: str | None = None
+    division: str | None = None
+    keep: Sequence[str] = ()
+    text_column: str = "text"
+    encoding: str = "utf-8"
+    revision: str | None = None
+    normalize: bool = True
+    held_out: float = 0.05
+    seed: int = 0
+    strict: bool = False
+
+    def __post_init__(self) -> None:
+        if not set(self.keep) <= set(EDITORIAL_KINDS):
+            raise ValueError(f"cannot keep {self.keep!r}: choose from {', '.join(EDITORIAL_KINDS)}")
+        if not 0 < self.held_out < 0.5:
+            raise ValueError(f"the held-out share must be between 0 and 0.5, not {self.held_out}")
+        try:
+            "a".encode(self.encoding)
+        except LookupError as error:
+            raise ValueError(str(error)) from None

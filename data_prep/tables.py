@@ -1,0 +1,146 @@
+"""Tables as documents, one for each row: JSON Lines, CSV, Parquet, Arrow and Python's own."""
+
+import csv
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from io import BytesIO
+from itertools import chain
+from typing import Any, BinaryIO
+
+import pyarrow as pa
+
+from data_prep.corpus import SPLITS
+from data_prep.decoding import text_lines
+from data_prep.document import Document
+from data_prep.languages import language_code
+from data_prep.settings import Settings
+
+_COLUMNS_TAKEN = ("id", "split", "group", "author", "title", "language", "urn")
+_SPLIT_NAMES = {
+    **{name: name for name in SPLITS},
+    **dict.fromkeys(["val", "valid", "dev"], SPLITS[1]),
+}
+_ROWS_AT_ONCE = 256
+_CSV_DELIMITERS = ",;\t|"
+
+
+def row_document(row: Any, place: str, blank: Document, text_column: str) -> Document:
+    """`row` is a text or a mapping. `place` says where it is, as in "line 3"."""
+    if isinstance(row, str):
+        row = {text_column: row}
+    if not isinstance(row, Mapping):
+        raise ValueError(f"{place} is neither a text nor a row, but {type(row).__name__}")
+    cells = {_plain(name): value for name, value in row.items()}
+    text = row.get(text_column, cells.get(_plain(text_column), ...))
+    if text is ...:
+        raise ValueError(
+            f"{place} has no {text_column!r}: name one of {list(row)} as --text-column"
+        )
+    if not isinstance(text, str | None):
+        raise ValueError(f"the text of {place} is not a string, but {type(text).__name__}")
+    fields = {
+        name: value
+        for name in _COLUMNS_TAKEN
+        if cells.get(name) is not None and (value := str(cells[name]).strip())
+    }
+    if "split" in fields:
+        if _plain(fields["split"]) not in _SPLIT_NAMES:
+            raise ValueError(f"{place} has the split {fields['split']!r}, not one of {SPLITS}")
+        fields["split"] = _SPLIT_NAMES[_plain(fields["split"])]
+    if "language" in fields:
+        fields["language"] = language_code(fields["language"])
+    fields.setdefault("id", f"{blank.id}:{place.split()[-1]}")
+    return blank._replace(text=(text or "").replace("\r\n", "\n"), **fields)
+
+
+def _plain(name: Any) -> str:
+    return str(name).strip().lower()
+
+
+def read_rows(rows: Iterable[Any], blank: Document, settings: Settings) -> Iterator[Document]:
+    for number, row in enumerate(rows, 1):
+        yield row_document(row, f"row {number}", blank, settings.text_column)
+
+
+def arrow_rows(batches: Iterable[pa.RecordBatch], settings: Settings) -> Iterator[dict[str, Any]]:
+    wanted = {_plain(settings.text_column), *_COLUMNS_TAKEN}
+    for batch in batches:
+        names = [name for name in batch.schema.names if _plain(name) in wanted]
+        if _plain(settings.text_column) in map(_plain, names):  # else the error lists them all
+            batch = batch.select(names)
+        for start in range(0, len(batch), _ROWS_AT_ONCE):
+            yield from batch.slice(start, _ROWS_AT_ONCE).to_pylist()
+
+
+def read_json_lines(
+    file: BinaryIO, blank: Document, settings: Settings, _: Counter[str]
+) -> Iterator[Document]:
+    for number, line in enumerate(text_lines(file, settings.encoding), 1):
+        if not line.isspace():
+            try:
+                row = json.loads(line)
+            except json.JSONDecodeError as error:
+                raise ValueError(f"line {number} is not one JSON value: {error.msg}") from None
+            except RecursionError:
+                raise ValueError(f"line {number} is nested too deeply") from None
+            yield row_document(row, f"line {number}", blank, settings.text_column)
+
+
+def read_csv(
+    file: BinaryIO, blank: Document, settings: Settings, _: Counter[str]
+) -> Iterator[Document]:
+    """The header is the first line to name the text column, whatever separates its names."""
+    csv.field_size_limit(2**31 - 1)
+    lines = text_lines(file, settings.encoding)
+    n_above, header, delimiter = _csv_header(lines, settings.text_column)
+    reader = csv.reader(lines, delimiter=delimiter, strict=True)
+    first_line = n_above + 2
+    try:
+        for cells in reader:
+            if any(cells[len(header) :]):
+                raise csv.Error(f"it has more cells than the header: is a {delimiter!r} unquoted?")
+            row = dict(zip(header, chain(cells, [""] * len(header)), strict=False))
+            yield row_document(row, f"line {first_line}", blank, settings.text_column)
+            first_line = n_above + 2 + reader.line_num
+    except csv.Error as error:
+        raise ValueError(f"line {first_line} is not CSV: {error}") from None
+
+
+def _csv_header(lines: Iterator[str], text_column: str) -> tuple[int, list[str], str]:
+    first = ""
+    for n_above, line in zip(range(20), lines, strict=False):
+        first = first or line.strip()
+        readings = [(next(csv.reader([line], delimiter=d), []), d) for d in _CSV_DELIMITERS]
+        for header, delimiter in sorted(readings, key=lambda reading: -len(reading[0])):
+            if _plain(text_column) in map(_plain, header):
+                return n_above, header, delimiter
+    raise ValueError(f"line 1 has no {text_column!r}: name one of {first[:99]!r} as --text-column")
+
+
+def _seekable(file: BinaryIO) -> BinaryIO:
+    return file if file.seekable() else BytesIO(file.read())
+
+
+def read_parquet(
+    file: BinaryIO, blank: Document, settings: Settings, _: Counter[str]
+) -> Iterator[Document]:
+    import pyarrow.parquet as pq  # slow to import, and seldom needed
+
+    batches = pq.ParquetFile(_seekable(file)).iter_batches(_ROWS_AT_ONCE)
+    return read_rows(arrow_rows(batches, settings), blank, settings)
+
+
+def read_arrow(
+    file: BinaryIO, blank: Document, settings: Settings, _: Counter[str]
+) -> Iterator[Document]:
+    """An IPC file, or the stream that Hugging Face's datasets saves."""
+    file = _seekable(file)
+    is_stream = file.read(6) != b"ARROW1"
+    file.seek(0)
+    if is_stream:
+        batches = pa.ipc.open_stream(file)
+    else:
+        reader = pa.ipc.open_file(file)
+        batches = map(reader.get_batch, range(reader.num_record_batches))
+    return read_rows(arrow_rows(batches, settings), blank, settings)

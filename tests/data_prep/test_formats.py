@@ -1,0 +1,156 @@
+import bz2
+import csv
+import gzip
+import io
+import json
+import lzma
+import shutil
+import tarfile
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import data_prep
+
+TEXTS = ['λόγος, "ἔφη";\nκαὶ ἄλλος', "δεύτερος"]
+ROWS = [{"Body": text, "author": "A"} for text in TEXTS]
+
+
+def texts_in(paths, **options):
+    built = data_prep.read_raw(paths, strict=True, **options)
+    return built.corpus["text"].to_pylist()
+
+
+def as_csv(**dialect):
+    file = io.StringIO()
+    csv.writer(file, **dialect).writerows([["author", "Body"], *(["A", text] for text in TEXTS)])
+    return file.getvalue()
+
+
+def as_arrow(writer):
+    sink, table = pa.BufferOutputStream(), pa.Table.from_pylist(ROWS)
+    with writer(sink, table.schema) as out:
+        out.write_table(table)
+    return sink.getvalue().to_pybytes()
+
+
+JSON_LINES = "".join(json.dumps(row) + "\n" for row in ROWS)
+TABLES = {
+    "a.jsonl": JSON_LINES.encode(),
+    "blank lines.JSONL": JSON_LINES.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
+    "a.csv": as_csv().encode(),
+    "excel.csv": ("sep=;\n" + as_csv(delimiter=";") + ";\r\n").encode("utf-8-sig"),
+    "a.tsv": as_csv(delimiter="\t").encode("utf-16"),
+    "a.parquet": as_arrow(pq.ParquetWriter),
+    "a.arrow": as_arrow(pa.ipc.new_file),
+    "stream.arrow": as_arrow(pa.ipc.new_stream),
+}
+COMPRESSORS = {
+    "": bytes,
+    ".gz": gzip.compress,
+    ".XZ": lzma.compress,
+    ".bz2": bz2.compress,
+    ".zst": lambda data: pa.compress(data, "zstd", asbytes=True),
+}
+
+
+@pytest.mark.parametrize("compression", COMPRESSORS)
+@pytest.mark.parametrize("name", TABLES)
+def test_tables(write, name, compression):
+    folder = write({name + compression: COMPRESSORS[compression](TABLES[name])})
+    corpus = data_prep.read_raw(folder, text_column="body", strict=True).corpus
+    assert corpus.select(["text", "author"]).to_pydict() == {"text": TEXTS, "author": ["A", "A"]}
+
+
+@pytest.mark.parametrize("block_bytes", [5, 1 << 22])
+@pytest.mark.parametrize(
+    ("name", "line_end", "encoding", "options"),
+    [
+        ("a.txt", "\n", "utf-8-sig", {}),
+        ("a.txt", "\r\n", "utf-16", {}),
+        ("A.TXT", "\r", "utf-8", {}),
+        ("a.txt", "\r\n", "cp1253", {"encoding": "cp1253"}),
+    ],
+)
+def test_text_as_people_save_it(write, name, line_end, encoding, options, block_bytes, monkeypatch):
+    monkeypatch.setattr("data_prep.decoding._BLOCK_BYTES", block_bytes)
+    text = "στίχος πρώτος\n\nδεύτερος\nτρίτος"
+    folder = write({name: text.replace("\n", line_end).encode(encoding)})
+    assert texts_in(folder, **options) == [text]
+
+
+def test_html(write):
+    page = (
+        '<html lang="la"><head><meta charset="iso-8859-1"><title>T</title><style>p {}</style>'
+        "</head><body><nav>menu</nav><h1>Cæsar</h1><!-- no --><p>ven<b>it</b>\n vidit<br>vicit&nbsp;&amp;"
+        "<table><tr><td>a<td>b</table><pre>x\ny</pre><script>no()</script>"
+    )
+    (row,) = data_prep.read_raw(write({"a.HTM": page.encode("latin-1")})).corpus.to_pylist()
+    assert row["text"] == "Cæsar\nvenit vidit\nvicit &\na b\nx\ny"
+    assert (row["title"], row["language"]) == ("T", "lat")
+
+
+@pytest.mark.parametrize("kind", ["zip", "tar", "gztar", "xztar"])
+def test_archives(write, tmp_path, kind):
+    folder = write({"a.txt": "a", "sub/b.txt.gz": gzip.compress(b"b"), "__MACOSX/a.txt": "junk"})
+    assert texts_in(shutil.make_archive(tmp_path / "all", kind, folder)) == ["a", "b"]
+
+
+def test_an_archive_writes_nothing_outside_its_scratch_folder(tmp_path):
+    (tmp_path / "a.txt").write_text("a")
+    with tarfile.open(tmp_path / "bad.tar", "w") as tar:
+        tar.add(tmp_path / "a.txt", "../../outside.txt")
+    with pytest.raises(ValueError, match="outside the destination"):
+        texts_in(tmp_path / "bad.tar")
+
+
+def test_patterns_and_named_files(write):
+    folder = write({"a.txt": "a", "sub/b.txt": "b", "sub/c.md": "c", "d[1].txt": "d"})
+    assert texts_in([f"{folder}/**/[ab].txt", folder / "a.txt"]) == ["a", "b"]
+    assert texts_in([folder / "sub/c.md", folder / "d[1].txt"]) == ["d", "c"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("b.txt", b"ok\n\xe9", "line 2 is not utf-8"),
+        ("b.txt", "text".encode("utf-16-le"), "NUL characters"),
+        ("b.txt.gz", gzip.compress(b"text" * 99)[:-9], "ended before"),
+        ("b.xml", "<TEI>\n<text>", "not well-formed XML: .* line 2"),
+        ("b.xml", "<html/>", "not TEI"),
+        ("b.html", "<div>" * 100_000, "nested more than"),
+        ("b.jsonl", '{"text": "b"}\n{"text": ', "line 2 is not one JSON value"),
+        ("b.jsonl", '{"text": 3}', "line 1 is not a string"),
+        ("b.jsonl", '{"body": "b"}', r"line 1 has no 'text': name one of \['body'\]"),
+        ("b.jsonl", '{"text": "\\ud800"}', "surrogate"),
+        ("b.jsonl", '{"text": "b", "split": "eval"}', "line 1 has the split 'eval'"),
+        ("b.jsonl", "[" * 100_000, "nested too deeply"),
+        ("b.csv", "id,text\n1,b\n2,b, unquoted", "line 3 is not CSV: it has more cells"),
+        ("b.csv", 'text\n"open\nb', "line 2 is not CSV"),
+        ("b.parquet", "not Parquet", "magic bytes"),
+        ("b.zip", "not a zip", "not a zip file"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_faulty_file_is_left_out_whole_or_is_fatal(write, name, content, cause):
+    folder = write({"a.txt": "a", name: content, "c.txt": "c"})
+    corpus, audit = data_prep.read_raw(folder)
+    assert corpus["text"].to_pylist() == ["a", "c"] and list(audit.faults) == [name]
+    with pytest.raises(ValueError, match=f"^{name}: .*{cause}"):
+        texts_in(folder)
+
+
+def test_utf8_is_not_garbled_by_a_legacy_encoding(write):
+    with pytest.raises(ValueError, match="it is UTF-8"):
+        texts_in(write({"a.txt": "λόγος"}), encoding="cp1252")
+
+
+def test_other_processes_give_the_same_result(write, monkeypatch):
+    files = {f"{n}.txt": f"{n} δ’ " * 2000 for n in range(5)}
+    folder = write({**files, "3.xml": "<a>" * 2000, "tiny.txt": "t"})
+    alone = data_prep.read_raw(folder)
+    monkeypatch.setattr("data_prep.reading._WORTH_A_POOL", 0)
+    pooled = data_prep.read_raw(folder)
+    assert pooled.corpus.equals(alone.corpus) and pooled.audit == alone.audit
+    assert pooled.corpus["text"].to_pylist() == [*files.values(), "t"]
