@@ -2,7 +2,8 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from hashlib import sha256
 from pathlib import Path
@@ -15,21 +16,14 @@ from bpe_fast import storage
 from bpe_fast.storage import StrPath
 from data_prep import sample, splits, tables
 from data_prep.audit import Audit
-from data_prep.corpus import (
-    SPLITS,
-    open_corpus,
-    text_digests,
-    text_sizes,
-    with_column,
-    write_corpus,
-)
+from data_prep.corpus import SPLITS, open_corpus, write_corpus
 from data_prep.document import Document
 from data_prep.formats import entries_of
 from data_prep.reading import read_sources
 from data_prep.settings import Settings
 from data_prep.sources import find_sources
-from data_prep.spool import Spool, keep_rows
-from data_prep.survey import Array, Survey, held_out_overlap, survey
+from data_prep.spool import Array, Spool, Spooled
+from data_prep.survey import Survey, held_out_overlap, survey
 
 
 class Build(NamedTuple):
@@ -43,8 +37,9 @@ def build_corpus(
     """Make a corpus of files, folders, patterns, archives, `perseus:greek` or `perseus:latin`.
     The options are the fields of `Settings`."""
     settings, audit = Settings(**options), Audit()
-    corpus = _read(paths, settings, audit, Path(output).absolute(), progress)
-    return _store(corpus, output, settings, audit)
+    with _spool() as spool:
+        _read(paths, spool, settings, audit, Path(output).absolute(), progress)
+        return _store(_documents_in(spool, audit), output, settings, audit)
 
 
 def build_from_texts(
@@ -72,71 +67,81 @@ def read_raw(
 ) -> Build:
     """All the text of these files, not normalised and all in the training split."""
     audit = Audit()
-    corpus = _read(paths, Settings(**options, normalize=False), audit, None, progress)
-    return Build(with_column(corpus, "split", pa.repeat("train", len(corpus))), audit)
+    with _spool() as spool:
+        _read(paths, spool, Settings(**options, normalize=False), audit, None, progress)
+        documents = _documents_in(spool, audit)
+        return Build(
+            documents.with_fields(split=pa.repeat("train", len(documents))).mapped(), audit
+        )
+
+
+@contextmanager
+def _spool() -> Iterator[Spool]:
+    with tempfile.TemporaryFile() as file:
+        yield Spool(file)
 
 
 def _read(
     paths: StrPath | Sequence[StrPath],
+    spool: Spool,
     settings: Settings,
     audit: Audit,
     output: Path | None,
     progress: bool,
-) -> pa.Table:
+) -> None:
     paths = [paths] if isinstance(paths, str | os.PathLike) else paths
-    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as file:
-        spool = Spool(file)
+    with tempfile.TemporaryDirectory() as scratch:
         sources = find_sources(paths, Path(scratch), settings, audit, output)
         read_sources(sources, spool, settings, audit, progress)
-        return _documents_in(spool, audit)
 
 
 def _build(
     documents: Iterable[Document], output: StrPath, settings: Settings, audit: Audit, **more: str
 ) -> Build:
-    with tempfile.TemporaryFile() as file:
-        spool = Spool(file)
+    with _spool() as spool:
         spool.add(entries_of(documents, settings, audit.dropped))
         return _store(_documents_in(spool, audit), output, settings, audit, **more)
 
 
-def _documents_in(spool: Spool, audit: Audit) -> pa.Table:
+def _documents_in(spool: Spool, audit: Audit) -> Spooled:
     if not len(spool):
         raise ValueError(". ".join(["found no text", *audit.left_out()[:1]]))
-    return spool.table()
+    return spool.documents()
 
 
 def _store(
-    corpus: pa.Table, output: StrPath, settings: Settings, audit: Audit, **more: str
+    documents: Spooled, output: StrPath, settings: Settings, audit: Audit, **more: str
 ) -> Build:
-    digests = text_digests(corpus)
-    originals = _originals(digests, splits.split_codes(corpus))
-    audit.duplicates = len(corpus) - len(originals)
-    if audit.duplicates:
-        corpus, digests = keep_rows(corpus, originals), digests[originals]
-    found = survey(corpus)
-    divided = splits.assign_splits(corpus, digests, found, settings)
-    if divided is None:
-        divided = splits.cut_documents(corpus, settings.held_out)
-        digests, found = text_digests(divided), survey(divided)
-    codes = splits.split_codes(divided)
-    _complete(audit, text_sizes(divided), codes, found)
+    digests = documents.digests()
+    originals = _originals(digests, splits.split_codes(documents))
+    audit.duplicates = len(documents) - len(originals)
+    documents, digests = documents.take(originals), digests[originals]
+    found = survey(documents)
+    if divided := splits.assign_splits(documents, digests, found, settings):
+        documents = divided
+    else:
+        documents = splits.cut_documents(documents, settings.held_out)
+        digests, found = documents.digests(), survey(documents)
+    codes = splits.split_codes(documents)
+    _complete(audit, documents.sizes, codes, found)
     order = np.argsort(codes, kind="stable")
-    names = "\0".join(divided["id"].take(order).to_pylist()).encode()
-    content = sha256(digests[order].tobytes() + codes[order].astype(np.uint8).tobytes() + names)
+    documents = documents.take(order)
+    content = sha256(digests[order].tobytes() + codes[order].tobytes())
+    for batch in documents.fields.select(["id"]).to_batches(1 << 16):
+        content.update("".join(f"{name}\0" for name in batch["id"].to_pylist()).encode())
     header = storage.stamp(
         "corpus",
         settings={**asdict(settings), **more},
         content_hash=content.hexdigest(),
         audit=vars(audit),
     )
-    write_corpus(divided, order, header, output)
+    write_corpus(documents.tables(), header, output)
     return Build(open_corpus(output), audit)
 
 
 def _originals(digests: Array, given_splits: Array) -> Array:
     """The rows that are no copy of an earlier one. Those that a user put in two splits stay."""
-    keys = np.column_stack([digests.view(np.uint8).reshape(-1, 16), given_splits.astype(np.uint8)])
+    keys = np.column_stack([digests.view(np.uint8).reshape(-1, 16), given_splits])
     return np.sort(np.unique(keys.view("S17"), return_index=True)[1])
 
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from data_prep.survey import Array, Survey
+from data_prep.spool import Array
+from data_prep.survey import Survey
 
 _SHARED = 0.1  # of the shorter document's 8-grams, from which two documents overlap
 _FEWEST_SHARED = 3
@@ -11,7 +12,7 @@ _REACH = 4  # among the documents that have one 8-gram, each is compared with th
 
 def overlapping_pairs(found: Survey, n_documents: int) -> Array:
     """An (n, 2) array of rows."""
-    ngrams, documents = found.ngrams, found.documents.astype(np.int64)
+    ngrams, documents = found.ngrams, found.rows.astype(np.int64)
     is_first = np.ones(len(ngrams), bool)
     is_first[1:] = (ngrams[1:] != ngrams[:-1]) | (documents[1:] != documents[:-1])
     ngrams, documents = ngrams[is_first], documents[is_first]
@@ -22,7 +23,14 @@ def overlapping_pairs(found: Survey, n_documents: int) -> Array:
     distinct, n_shared = np.unique(np.concatenate(codes), return_counts=True)
     pairs = np.column_stack(np.divmod(distinct, n_documents))
     shorter = np.bincount(documents, minlength=n_documents)[pairs].min(axis=1)
-    return pairs[n_shared >= np.maximum(_SHARED * shorter, _FEWEST_SHARED)]
+    overlapping = pairs[n_shared >= np.maximum(_SHARED * shorter, _FEWEST_SHARED)]
+    return np.concatenate([overlapping, _alike_short_documents(found)])
+
+
+def _alike_short_documents(found: Survey) -> Array:
+    order = np.argsort(found.lowest)
+    places = np.flatnonzero(np.diff(found.lowest[order]) == 0)
+    return found.short_rows[np.column_stack([order[places], order[places + 1]])]
 
 
 def joined(labels: Array, pairs: Array) -> Array:

@@ -1,19 +1,23 @@
 """Documents collected on disk, so that memory does not grow with their text."""
 
-import tempfile
 from array import array
-from collections.abc import Iterable
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from hashlib import sha256
+from itertools import islice, pairwise
 from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from data_prep.corpus import SCHEMA, take_rows, text_buffers, with_column
+from data_prep.corpus import SCHEMA
 from data_prep.document import Entry
 
+Array = NDArray[Any]
+
 _ROWS_AT_ONCE = 4096
+_BATCH_BYTES = 1 << 23
 
 
 class Spool:
@@ -49,22 +53,68 @@ class Spool:
     def __len__(self) -> int:
         return len(self._offsets) - 1
 
-    def table(self) -> pa.Table:
-        """The documents, with their text memory-mapped. It outlives the file's closing."""
-        texts = _mapped_texts(self._file, self._offsets)
-        return with_column(pa.concat_tables(self._batches).combine_chunks(), "text", texts)
+    def documents(self) -> "Spooled":
+        self._file.flush()
+        offsets = np.frombuffer(self._offsets, np.int64)
+        fields = pa.concat_tables(self._batches).drop_columns("text").combine_chunks()
+        self._batches.clear()
+        return Spooled(fields, offsets[:-1], offsets[1:], self._file)
 
 
-def keep_rows(corpus: pa.Table, rows: NDArray[Any]) -> pa.Table:
-    """`corpus.take(rows)` for a spooled table, with the text on disk again."""
-    data, offsets = text_buffers(corpus)
-    with tempfile.TemporaryFile() as file:
-        file.writelines(data[offsets[row] : offsets[row + 1]].data for row in rows)
-        texts = _mapped_texts(file, np.append(0, np.cumsum(np.diff(offsets)[rows])))
-    return take_rows(corpus, rows, texts)
+@dataclass(frozen=True)
+class Spooled:
+    """Documents whose texts are spans of a file."""
+
+    fields: pa.Table  # every column but the text
+    starts: Array
+    stops: Array
+    file: IO[bytes]
+
+    def __len__(self) -> int:
+        return len(self.fields)
+
+    @property
+    def sizes(self) -> Array:
+        return self.stops - self.starts
+
+    def take(self, rows: Array) -> "Spooled":
+        return Spooled(self.fields.take(rows), self.starts[rows], self.stops[rows], self.file)
+
+    def with_fields(self, **columns: Any) -> "Spooled":
+        fields = {name: columns.get(name, self.fields[name]) for name in self.fields.column_names}
+        return replace(self, fields=pa.table(fields))
+
+    def read(self, start: int, stop: int) -> bytes:
+        self.file.seek(start)
+        return self.file.read(stop - start)
+
+    def batches(self) -> Iterator[tuple[int, bytes, Array]]:
+        """Whole texts, a few megabytes at a time: the first one's row, their bytes and bounds."""
+        batch_of_row = (np.cumsum(self.sizes) - 1) // _BATCH_BYTES
+        for first, end in pairwise([0, *np.flatnonzero(np.diff(batch_of_row)) + 1, len(self)]):
+            starts, stops = self.starts[first:end], self.stops[first:end]
+            gaps = np.flatnonzero(starts[1:] != stops[:-1])
+            runs = map(self.read, starts[[0, *gaps + 1]], stops[[*gaps, -1]])
+            yield first, b"".join(runs), np.append(0, np.cumsum(stops - starts))
+
+    def tables(self) -> Iterator[pa.Table]:
+        for first, data, bounds in self.batches():
+            yield _with_texts(self.fields.slice(first, len(bounds) - 1), data, bounds)
+
+    def mapped(self) -> pa.Table:
+        """One table, for documents as they were spooled. It outlives the file's closing."""
+        data = np.memmap(self.file, mode="r", shape=self.stops[-1])
+        return _with_texts(self.fields, data, np.append(0, self.stops))
+
+    def digests(self) -> Array:
+        """16 bytes of SHA-256 for each text."""
+        digests = bytearray()
+        for _, data, bounds in self.batches():
+            for start, stop in pairwise(bounds.tolist()):
+                digests += sha256(memoryview(data)[start:stop]).digest()[:16]
+        return np.frombuffer(digests, "V16")
 
 
-def _mapped_texts(file: IO[bytes], offsets: Any) -> pa.LargeStringArray:
-    file.flush()
-    data = pa.py_buffer(np.memmap(file, mode="r", shape=offsets[-1]))
-    return pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), data)
+def _with_texts(fields: pa.Table, data: Any, bounds: Array) -> pa.Table:
+    texts = pa.LargeStringArray.from_buffers(len(fields), pa.py_buffer(bounds), pa.py_buffer(data))
+    return fields.add_column(SCHEMA.get_field_index("text"), "text", texts)

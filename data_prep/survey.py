@@ -9,18 +9,15 @@ from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
-from numpy.typing import NDArray
 
-from data_prep.corpus import text_buffers
-
-Array = NDArray[Any]
+from data_prep.spool import Array, Spooled
 
 _STRETCH_BYTES = 1 << 20
 _BYTES_SAMPLED = 1 << 24  # the sample is about as large as all 8-grams of so much text
+_FEW = 30  # sampled 8-grams, with fewer of which a document counts as short
 _MULTIPLIERS = np.random.default_rng(0).integers(1 << 62, 1 << 63, 8, np.uint64) * 2 + 1
 _ACCENT = 255  # its fold; 0 is that of everything between words
 
@@ -28,41 +25,60 @@ _ACCENT = 255  # its fold; 0 is that of everything between words
 class Survey(NamedTuple):
     letters: Counter[str]  # by script
     ngrams: Array  # hashes, sorted
-    documents: Array  # [ngram] the row in which it occurs, rising among equal hashes
+    rows: Array  # [ngram] the document in which it occurs, rising among equal hashes
+    lowest: Array  # a short document may have none in the sample: this is its lowest hash,
+    short_rows: Array  # which two documents have in common as often as they share 8-grams
 
 
-def survey(corpus: pa.Table) -> Survey:
-    stretches = list(_stretches(corpus))
-    share = min(_BYTES_SAMPLED / sum(len(data) for data, _, _ in stretches), 1)
+def survey(documents: Spooled) -> Survey:
+    work = partial(_survey_stretch, min(_BYTES_SAMPLED / documents.sizes.sum(), 1))
     letters: Counter[str] = Counter()
     samples = []
     with ThreadPoolExecutor(2) as pool:  # more would only wait for the GIL
-        for found, *sample in pool.map(partial(_survey_stretch, share), stretches):
-            letters += found
-            samples.append(sample)
-    ngrams, documents = map(np.concatenate, zip(*samples, strict=True))
+        for batch in documents.batches():
+            for found, *sample in pool.map(work, _stretches(*batch)):
+                letters += found
+                samples.append(sample)
+    ngrams, rows, lowest, short_rows = map(np.concatenate, zip(*samples, strict=True))
     order = np.argsort(ngrams, kind="stable")
-    return Survey(letters, ngrams[order], documents[order])
+    return Survey(letters, ngrams[order], rows[order], lowest, short_rows)
 
 
-def _stretches(corpus: pa.Table) -> Iterator[tuple[Array, Array, int]]:
-    """Bytes of whole characters, where in them documents start, and the first one's row."""
-    data, offsets = text_buffers(corpus)
-    start = offsets[0]
-    while start < offsets[-1]:
-        stop = min(start + _STRETCH_BYTES, offsets[-1])
-        first, last = np.searchsorted(offsets, [start, stop], side="right") - 1
-        stop = offsets[last] if last > first else stop  # cut only a document that is too long
-        while stop < offsets[-1] and data[stop] & 0xC0 == 0x80:
+def _stretches(first_row: int, texts: bytes, bounds: Array) -> Iterator[tuple[Array, Array, int]]:
+    """Bytes of whole characters, where in them further documents start, and the first one's row."""
+    data, start = np.frombuffer(texts, np.uint8), 0
+    while start < len(data):
+        stop = min(start + _STRETCH_BYTES, len(data))
+        first, last = np.searchsorted(bounds, [start, stop], side="right") - 1
+        stop = bounds[last] if last > first else stop  # cut only a document that is too long
+        while stop < len(data) and data[stop] & 0xC0 == 0x80:
             stop += 1
-        yield data[start:stop], offsets[first + 1 : last] - start, int(first)
+        yield data[start:stop], bounds[first + 1 : last] - start, first_row + int(first)
         start = stop
 
 
 def _survey_stretch(share: float, stretch: tuple[Array, Array, int]) -> Survey:
     data, inner_starts, first_row = stretch
-    parts = [str(part.data, "utf-8") for part in np.split(data, inner_starts)]
-    code_points = np.frombuffer(" ".join(parts).encode("utf-32-le"), np.uint32).astype(np.intp)
+    letters, folded, ends = _fold(
+        [str(part.data, "utf-8") for part in np.split(data, inner_starts)]
+    )
+    hashes, starts = _words(folded)
+    for width, multiplier in zip((1, 2, 4), _MULTIPLIERS[3:], strict=False):
+        hashes = _stir(hashes[:-width] * multiplier + hashes[width:])
+    word_bounds = np.searchsorted(starts, [0, *ends])
+    rows = np.repeat(first_row + np.arange(len(ends), dtype=np.uint32), np.diff(word_bounds))
+    is_within = rows[:-7] == rows[7:]
+    hashes, rows = hashes[is_within], rows[7:][is_within]
+    is_sampled = hashes >> 32 <= int(share * 2**32)
+    counts = np.maximum(np.diff(word_bounds) - 7, 0)
+    firsts, is_short = (np.cumsum(counts) - counts)[counts > 0], counts[counts > 0] * share < _FEW
+    lowest = np.minimum.reduceat(hashes, firsts)[is_short]
+    return Survey(letters, hashes[is_sampled], rows[is_sampled], lowest, rows[firsts[is_short]])
+
+
+def _fold(texts: list[str]) -> tuple[Counter[str], Array, Array]:
+    """The letters by script, a byte for each character but accents, and where each text ends."""
+    code_points = np.frombuffer(" ".join(texts).encode("utf-32-le"), np.uint32).astype(np.intp)
     counts = np.bincount(code_points)
     letters: Counter[str] = Counter()
     folds = np.zeros(len(counts), np.uint8)
@@ -70,17 +86,9 @@ def _survey_stretch(share: float, stretch: tuple[Array, Array, int]) -> Survey:
         folds[code_point], script = _classify(chr(code_point))
         if script:
             letters[script] += int(counts[code_point])
-    folded = folds.take(code_points)
-    ends = np.cumsum([len(part) + 1 for part in parts])
-    if len(accents := np.flatnonzero(folded == _ACCENT)):
-        folded, ends = np.delete(folded, accents), ends - np.searchsorted(accents, ends)
-    hashes, starts = _words(folded)
-    for width, multiplier in zip((1, 2, 4), _MULTIPLIERS[3:], strict=False):
-        hashes = _stir(hashes[:-width] * multiplier + hashes[width:])
-    chosen = np.flatnonzero(hashes >> 32 <= int(share * 2**32))
-    rows, last_rows = (np.searchsorted(ends, starts[chosen + k], side="right") for k in (0, 7))
-    within = rows == last_rows
-    return Survey(letters, hashes[chosen[within]], (first_row + rows[within]).astype(np.uint32))
+    folded, ends = folds.take(code_points), np.cumsum([len(text) + 1 for text in texts])
+    accents = np.flatnonzero(folded == _ACCENT)
+    return letters, np.delete(folded, accents), ends - np.searchsorted(accents, ends)
 
 
 @cache
@@ -118,6 +126,6 @@ def held_out_overlap(found: Survey, is_train: Array, is_held_out: Array) -> floa
     """The share of held-out 8-grams that occur in training, or None if there are none."""
     distinct = np.cumsum(np.diff(found.ngrams, prepend=found.ngrams[:1]) != 0)
     in_training = np.zeros(len(distinct), bool)
-    in_training[distinct[is_train[found.documents]]] = True
-    held_out = distinct[is_held_out[found.documents]]
+    in_training[distinct[is_train[found.rows]]] = True
+    held_out = distinct[is_held_out[found.rows]]
     return float(in_training[held_out].mean()) if len(held_out) else None

@@ -81,7 +81,7 @@ def read_json_lines(
             try:
                 row = json.loads(line)
             except json.JSONDecodeError as error:
-                raise ValueError(f"line {number} is not one JSON value: {error.msg}") from None
+                raise ValueError(f"line {number} is not JSON on one line: {error.msg}") from None
             except RecursionError:
                 raise ValueError(f"line {number} is nested too deeply") from None
             yield row_document(row, f"line {number}", blank, settings.text_column)
@@ -94,7 +94,8 @@ def read_csv(
     csv.field_size_limit(2**31 - 1)
     lines = text_lines(file, settings.encoding)
     n_above, header, delimiter = _csv_header(lines, settings.text_column)
-    reader = csv.reader(lines, delimiter=delimiter, strict=True)
+    is_spaced = len(header) > 1 and header[1].startswith(" ")  # as in `id, text`
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=is_spaced, strict=True)
     first_line = n_above + 2
     try:
         for cells in reader:

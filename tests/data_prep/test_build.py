@@ -59,6 +59,15 @@ def test_texts_that_overlap_share_a_group(build, prose, seed):
     assert len(set(groups.values())) == 30 and built.audit.overlap == 0
 
 
+def test_short_near_copies_share_a_group_even_where_few_8_grams_are_sampled(
+    tmp_path, prose, monkeypatch
+):
+    monkeypatch.setattr("data_prep.survey._BYTES_SAMPLED", 100)
+    texts = [text + ending for text in map(prose, [20] * 100) for ending in ".!"]
+    corpus = data_prep.build_from_texts(texts, tmp_path / "c.arrow").corpus
+    assert len(corpus) == 200 and len(corpus["group"].unique()) == 100
+
+
 def test_duplicates_go_by_content_and_not_by_name(build, prose):
     files = {f"{n}/book.txt": prose(20) for n in range(40)}
     built = build({**files, "copy.txt": files["7/book.txt"].encode("utf-16")})

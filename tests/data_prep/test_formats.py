@@ -41,6 +41,7 @@ TABLES = {
     "blank lines.JSONL": JSON_LINES.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
     "a.csv": as_csv().encode(),
     "excel.csv": ("sep=;\n" + as_csv(delimiter=";") + ";\r\n").encode("utf-8-sig"),
+    "typed.csv": as_csv().replace("r,B", "r, B").replace("A,", "A, ").encode(),
     "a.tsv": as_csv(delimiter="\t").encode("utf-16"),
     "a.parquet": as_arrow(pq.ParquetWriter),
     "a.arrow": as_arrow(pa.ipc.new_file),
@@ -83,8 +84,8 @@ def test_text_as_people_save_it(write, name, line_end, encoding, options, block_
 def test_html(write):
     page = (
         '<html lang="la"><head><meta charset="iso-8859-1"><title>T</title><style>p {}</style>'
-        "</head><body><nav>menu</nav><h1>Cæsar</h1><!-- no --><p>ven<b>it</b>\n vidit<br>vicit&nbsp;&amp;"
-        "<table><tr><td>a<td>b</table><pre>x\ny</pre><script>no()</script>"
+        "</head><body><nav>menu</nav><h1>Cæsar</h1><!-- no --><p>ven<b>it</b>\n vidit"
+        "<br>vicit&nbsp;&amp;<table><tr><td>a<td>b</table><pre>x\ny</pre><script>no()</script>"
     )
     (row,) = data_prep.read_raw(write({"a.HTM": page.encode("latin-1")})).corpus.to_pylist()
     assert row["text"] == "Cæsar\nvenit vidit\nvicit &\na b\nx\ny"
@@ -120,7 +121,7 @@ def test_patterns_and_named_files(write):
         ("b.xml", "<TEI>\n<text>", "not well-formed XML: .* line 2"),
         ("b.xml", "<html/>", "not TEI"),
         ("b.html", "<div>" * 100_000, "nested more than"),
-        ("b.jsonl", '{"text": "b"}\n{"text": ', "line 2 is not one JSON value"),
+        ("b.jsonl", '{"text": "b"}\n{"text": ', "line 2 is not JSON on one line"),
         ("b.jsonl", '{"text": 3}', "line 1 is not a string"),
         ("b.jsonl", '{"body": "b"}', r"line 1 has no 'text': name one of \['body'\]"),
         ("b.jsonl", '{"text": "\\ud800"}', "surrogate"),
