@@ -2,6 +2,7 @@
 over."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 from bpe_fast import storage, unicode
@@ -36,7 +37,17 @@ def pre_tokenizer_steps(pretokenizer: Pretokenizer) -> list[dict[str, Any]]:
     return [split, {**_BYTE_LEVEL, "use_regex": False}]
 
 
+def check_output(path: StrPath) -> None:
+    def is_tokenizer(file: Path) -> bool:
+        with file.open("rb") as opened:
+            start = opened.read(1 << 12)
+        return start.lstrip().startswith(b"{") and b'"added_tokens"' in start
+
+    storage.check_replaceable(path, "tokenizer", is_tokenizer)
+
+
 def write(path: StrPath, vocabulary: Vocabulary, options: Options) -> None:
+    check_output(path)
     names = [spell(token) for token in vocabulary.tokens]
     special_ids = vocabulary.ids[vocabulary.first_special :].tolist()
     for token, content in zip(special_ids, vocabulary.special_tokens, strict=True):

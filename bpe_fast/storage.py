@@ -3,7 +3,7 @@
 import json
 import os
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -48,6 +48,12 @@ def atomic_folder(path: StrPath, own_files: tuple[str, ...]) -> Iterator[Path]:
         if target.exists():
             target.replace(staging / "old")
         (staging / "new").replace(target)
+
+
+def check_replaceable(path: StrPath, kind: str, is_of_kind: Callable[[Path], bool]) -> None:
+    """An output may replace an earlier one, but no other file, such as one of the inputs."""
+    if Path(path).is_file() and Path(path).stat().st_size and not is_of_kind(Path(path)):
+        raise ValueError(f"cannot write {path}: it exists and is not a {kind}")
 
 
 def stamp(kind: str, **settings: Any) -> dict[str, Any]:

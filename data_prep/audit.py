@@ -14,6 +14,7 @@ class Audit:
     duplicates: int = 0  # documents removed
     documents: dict[str, int] = field(default_factory=dict)  # by split
     bytes: dict[str, int] = field(default_factory=dict)
+    held_out: str = ""  # how the held-out splits were chosen
     scripts: dict[str, float] = field(default_factory=dict)  # shares of the letters
     overlap: float | None = None  # the share of held-out word 8-grams that occur in training
 
@@ -45,6 +46,7 @@ class Audit:
                     f"{split:<10} {count:>9,} documents {self.bytes[split]:>14,} bytes"
                     for split, count in self.documents.items()
                 ),
+                f"Held out: {self.held_out}",
                 f"Letters: {', '.join(scripts) or 'none'}",
                 f"Held-out word 8-grams that occur in training: {overlap}",
             ]

@@ -2,15 +2,17 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from bpe_fast import storage
 from bpe_fast.storage import StrPath
@@ -32,13 +34,13 @@ class Build(NamedTuple):
 
 
 def build_corpus(
-    paths: StrPath | Sequence[StrPath], output: StrPath, *, progress: bool = False, **options: Any
+    paths: StrPath | Iterable[StrPath], output: StrPath, *, progress: bool = False, **options: Any
 ) -> Build:
     """Make a corpus of files, folders, patterns, archives, `perseus:greek` or `perseus:latin`.
     The options are the fields of `Settings`."""
     settings, audit = Settings(**options), Audit()
-    with _spool() as spool:
-        _read(paths, spool, settings, audit, Path(output).absolute(), progress)
+    with _spool(output) as spool:
+        _read(paths, spool, settings, audit, progress)
         return _store(_documents_in(spool, audit), output, settings, audit)
 
 
@@ -47,8 +49,12 @@ def build_from_texts(
 ) -> Build:
     """Turn strings, rows or an Arrow table into a corpus file. They are read once."""
     settings = Settings(**options)
+    if isinstance(texts, Mapping):
+        raise TypeError("give a dictionary's values, or make it a table with pyarrow.table")
     if isinstance(texts, pa.Array | pa.ChunkedArray):
         texts = pa.table({settings.text_column: texts})
+    elif hasattr(texts, "columns") and hasattr(texts, "__arrow_c_stream__"):  # a data frame
+        texts = pa.table(texts)
     rows = [texts] if isinstance(texts, str) else texts
     if isinstance(texts, pa.Table):
         rows = tables.arrow_rows(texts.to_batches(), settings)
@@ -63,12 +69,12 @@ def build_sample(output: StrPath, **options: Any) -> Build:
 
 
 def read_raw(
-    paths: StrPath | Sequence[StrPath], *, progress: bool = False, **options: Any
+    paths: StrPath | Iterable[StrPath], *, progress: bool = False, **options: Any
 ) -> Build:
     """All the text of these files, not normalised and all in the training split."""
     audit = Audit()
     with _spool() as spool:
-        _read(paths, spool, Settings(**options, normalize=False), audit, None, progress)
+        _read(paths, spool, Settings(**options, normalize=False), audit, progress)
         documents = _documents_in(spool, audit)
         return Build(
             documents.with_fields(split=pa.repeat("train", len(documents))).mapped(), audit
@@ -76,29 +82,31 @@ def read_raw(
 
 
 @contextmanager
-def _spool() -> Iterator[Spool]:
+def _spool(output: StrPath | None = None) -> Iterator[Spool]:
+    """Checks the output first, so that no work is spent on one that cannot be written."""
+    if output is not None:
+        storage.check_replaceable(output, "corpus", partial(storage.is_arrow_of, kind="corpus"))
     with tempfile.TemporaryFile() as file:
         yield Spool(file)
 
 
 def _read(
-    paths: StrPath | Sequence[StrPath],
+    paths: StrPath | Iterable[StrPath],
     spool: Spool,
     settings: Settings,
     audit: Audit,
-    output: Path | None,
     progress: bool,
 ) -> None:
-    paths = [paths] if isinstance(paths, str | os.PathLike) else paths
+    paths = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     with tempfile.TemporaryDirectory() as scratch:
-        sources = find_sources(paths, Path(scratch), settings, audit, output)
+        sources = find_sources(paths, Path(scratch), settings, audit)
         read_sources(sources, spool, settings, audit, progress)
 
 
 def _build(
     documents: Iterable[Document], output: StrPath, settings: Settings, audit: Audit, **more: str
 ) -> Build:
-    with _spool() as spool:
+    with _spool(output) as spool:
         spool.add(entries_of(documents, settings, audit.dropped))
         return _store(_documents_in(spool, audit), output, settings, audit, **more)
 
@@ -112,15 +120,15 @@ def _documents_in(spool: Spool, audit: Audit) -> Spooled:
 def _store(
     documents: Spooled, output: StrPath, settings: Settings, audit: Audit, **more: str
 ) -> Build:
+    if settings.division and not pc.any(pc.match_substring(documents.fields["id"], "#")).as_py():
+        raise ValueError(f"no TEI division has the name, type or subtype {settings.division!r}")
     digests = documents.digests()
     originals = _originals(digests, splits.split_codes(documents))
     audit.duplicates = len(documents) - len(originals)
     documents, digests = documents.take(originals), digests[originals]
     found = survey(documents)
-    if divided := splits.assign_splits(documents, digests, found, settings):
-        documents = divided
-    else:
-        documents = splits.cut_documents(documents, settings.held_out)
+    documents, audit.held_out = splits.assign_splits(documents, digests, found, settings)
+    if len(documents) > len(digests):  # some were cut
         digests, found = documents.digests(), survey(documents)
     codes = splits.split_codes(documents)
     _complete(audit, documents.sizes, codes, found)
@@ -140,9 +148,11 @@ def _store(
 
 
 def _originals(digests: Array, given_splits: Array) -> Array:
-    """The rows that are no copy of an earlier one. Those that a user put in two splits stay."""
-    keys = np.column_stack([digests.view(np.uint8).reshape(-1, 16), given_splits])
-    return np.sort(np.unique(keys.view("S17"), return_index=True)[1])
+    """The rows that are no copy of another. Copies that a user put in two splits both stay."""
+    texts = np.unique(digests.view("S16"), return_inverse=True)[1]
+    is_placed = given_splits != splits.UNDECIDED
+    firsts = np.unique(4 * texts + given_splits, return_index=True)[1]
+    return np.sort(firsts[is_placed[firsts] | ~np.isin(texts[firsts], texts[is_placed])])
 
 
 def _complete(audit: Audit, sizes: Array, codes: Array, found: Survey) -> None:

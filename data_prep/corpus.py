@@ -35,6 +35,6 @@ def split_of(corpus: pa.Table, split: str) -> pa.Table:
     """The rows of one split. Where they are adjacent, as in any built corpus, nothing is copied."""
     rows = np.flatnonzero(pc.equal(corpus["split"], split).to_numpy())
     if not len(rows):
-        raise ValueError(f"the corpus has no {split} split")
+        raise ValueError(f"the corpus has no {split} split: give some rows that split, or none")
     adjacent = rows[-1] - rows[0] + 1 == len(rows)
     return corpus.slice(rows[0], len(rows)) if adjacent else corpus.take(rows)

@@ -19,6 +19,8 @@ def text_blocks(file: BinaryIO, encoding: str, *, is_markup: bool = False) -> It
         codec = codecs.lookup(marked or declared or encoding)
     except LookupError as error:
         raise ValueError(str(error)) from None
+    if declared and codec.name in ("ascii", "iso8859-1"):
+        codec = codecs.lookup("cp1252")  # as browsers read these two
     if not marked and codec.name != "utf-8" and _reads_as_utf8(data[:65536]):
         raise ValueError(f"it is UTF-8, and reading it as {codec.name} would garble it")
     decoder = io.IncrementalNewlineDecoder(codec.incrementaldecoder(), translate=True)
@@ -29,7 +31,8 @@ def text_blocks(file: BinaryIO, encoding: str, *, is_markup: bool = False) -> It
             text = decoder.decode(data, final=not data)
         except UnicodeDecodeError as error:
             line += error.object[: error.start].decode(codec.name, "replace").count("\n")
-            raise ValueError(f"line {line} is not {codec.name}: name its --encoding") from None
+            remedy = "correct what it declares" if marked or declared else "name its --encoding"
+            raise ValueError(f"line {line} is not {codec.name}: {remedy}") from None
         if "\0" in text:
             raise ValueError(f"it has NUL characters, so it is not {codec.name} text")
         if not data:

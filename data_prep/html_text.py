@@ -17,10 +17,10 @@ from data_prep.settings import Settings
 
 _MAX_DEPTH = 256  # as for XML
 _DROPPED = {"head", "script", "style", "template", "noscript", "nav", "svg"}
-_BLOCKS = {
-    *("p", "div", "br", "hr", "pre", "blockquote", "address", "figure", "figcaption", "caption"),
-    *("h1", "h2", "h3", "h4", "h5", "h6", "ul", "ol", "li", "dl", "dt", "dd", "table", "tr"),
-    *("main", "article", "section", "aside", "header", "footer", "form", "summary", "option"),
+_INLINE = {
+    *("a", "abbr", "acronym", "b", "bdi", "bdo", "big", "cite", "code", "data", "del", "dfn", "em"),
+    *("font", "i", "img", "ins", "kbd", "label", "mark", "nobr", "q", "rb", "ruby", "s", "samp"),
+    *("small", "span", "strike", "strong", "sub", "sup", "time", "tt", "u", "var", "wbr"),
 }
 
 
@@ -51,7 +51,7 @@ def _running_text(element: Tag, keeps_lines: bool, dropped: Counter[str]) -> str
         if isinstance(child, Tag) and child.name in _DROPPED:
             dropped["page furniture"] += len(child.get_text(strip=True))
         elif isinstance(child, Tag):
-            edge = LINE_END if child.name in _BLOCKS else " " if child.name in ("td", "th") else ""
+            edge = "" if child.name in _INLINE else " " if child.name in ("td", "th") else LINE_END
             parts += [edge, _running_text(child, keeps_lines or child.name == "pre", dropped), edge]
         elif type(child) is NavigableString:  # and not a comment or a declaration
             parts.append(child.replace("\n", LINE_END) if keeps_lines else child)

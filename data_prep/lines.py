@@ -2,12 +2,13 @@
 
 import re
 
-from data_prep.marks import LINE_END, NO_BREAK
+from data_prep.marks import LINE_END, NO_BREAK, VERSE_END
 
 _SPACES = re.compile("  +")
-_NO_BREAK = re.compile(f"{NO_BREAK}[\\s{LINE_END}]*")
+_NO_BREAK = re.compile(f"{NO_BREAK}[\\s{LINE_END}{VERSE_END}]*")
 _AFTER_HYPHEN = (
-    f"(?<=([^\\W\\d_]).)[ \t]*([\n{LINE_END}][\\s{LINE_END}]*)([^\\W\\d_][^\\s{LINE_END}\xad-]*)"
+    f"(?<=([^\\W\\d_]).)[ \t]*([\n{VERSE_END}][\\s{VERSE_END}]*)"
+    f"([^\\W\\d_][^\\s{LINE_END}{VERSE_END}\xad-]*)"
 )
 # One pattern for each hyphen, since `re` is far quicker at finding a literal than a set.
 _HYPHENATIONS = [re.compile(hyphen + _AFTER_HYPHEN) for hyphen in "-\xad\u2010"]
@@ -30,11 +31,11 @@ def rejoin_words(running_text: str) -> str:
     text = "".join([*(part.rstrip().rstrip("-") for part in broken), last])
     for hyphenation in _HYPHENATIONS:
         text = hyphenation.sub(_rejoin, text)
-    return text.replace("\xad", "")
+    return text.replace("\xad", "").replace(VERSE_END, LINE_END)
 
 
 def _rejoin(hyphenation: re.Match[str]) -> str:
     last_letter, gap, rest = hyphenation.groups()
     if rest[0].isupper() and not last_letter.isupper():
         return hyphenation[0]  # a compound or a dash
-    return rest + LINE_END * (LINE_END in gap)
+    return rest + VERSE_END * (VERSE_END in gap)

@@ -7,6 +7,7 @@ from functools import partial
 
 from tqdm import tqdm
 
+from bpe_fast.storage import is_arrow_of
 from data_prep.audit import Audit
 from data_prep.document import Entry, Source
 from data_prep.formats import read_source, read_whole, reason_to_skip
@@ -35,6 +36,12 @@ def read_sources(
     for source in sources:
         if reason := reason_to_skip(source, settings):
             audit.skipped[source.name] = reason
+        elif (
+            source.path.suffix == ".arrow"
+            and not source.was_named
+            and is_arrow_of(source.path, "corpus")
+        ):
+            audit.skipped[source.name] = "a corpus, which is read only if you name it"
         else:
             wanted.append(source)
     reads = zip(wanted, _reads(wanted, settings), strict=True)

@@ -36,6 +36,8 @@ class Settings:
     strict: bool = False
 
     def __post_init__(self) -> None:
+        if isinstance(self.keep, str):
+            raise TypeError(f"keep must be a list, such as [{self.keep!r}]")
         if not set(self.keep) <= set(EDITORIAL_KINDS):
             raise ValueError(f"cannot keep {self.keep!r}: choose from {', '.join(EDITORIAL_KINDS)}")
         if not 0 < self.held_out < 0.5:

@@ -16,15 +16,13 @@ _NOT_TEXTS = (perseus.CATALOGUE_FILE, "__MACOSX")
 
 
 def find_sources(
-    paths: Sequence[StrPath], scratch: Path, settings: Settings, audit: Audit, output: Path | None
+    paths: Sequence[StrPath], scratch: Path, settings: Settings, audit: Audit
 ) -> list[Source]:
     """Each file once, in an order that does not depend on that of `paths`."""
     if not paths:
         raise ValueError("name at least one file or folder")
     remote = sorted({str(path) for path in paths if str(path).startswith(perseus.PREFIX)})
     roots = {root for path in paths if str(path) not in remote for root in _matches(path)}
-    if output in roots:
-        raise ValueError(f"{output} is both an input and the output")
     sources = []
     for name in remote:
         folder, record = perseus.download(name, settings.revision, _new_folder(scratch))
@@ -32,7 +30,7 @@ def find_sources(
         sources += _sources_in(folder, f"{name}/")
     if roots:
         base = os.path.commonpath([root if root.is_dir() else root.parent for root in roots])
-    for file in {file for root in roots for file in _files_under(root, set())} - {output}:
+    for file in {file for root in roots for file in _files_under(root, set())}:
         name = file.relative_to(base).as_posix()
         if not containers.is_archive(file):
             sources.append(Source(name, file, file in roots))

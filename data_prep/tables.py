@@ -2,6 +2,7 @@
 
 import csv
 import json
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from io import BytesIO
@@ -37,12 +38,13 @@ def row_document(row: Any, place: str, blank: Document, text_column: str) -> Doc
         raise ValueError(
             f"{place} has no {text_column!r}: name one of {list(row)} as --text-column"
         )
-    if not isinstance(text, str | None):
+    text = "" if _is_missing(text) else text
+    if not isinstance(text, str):
         raise ValueError(f"the text of {place} is not a string, but {type(text).__name__}")
     fields = {
         name: value
         for name in _COLUMNS_TAKEN
-        if cells.get(name) is not None and (value := str(cells[name]).strip())
+        if not _is_missing(cells.get(name)) and (value := str(cells[name]).strip())
     }
     if "split" in fields:
         if _plain(fields["split"]) not in _SPLIT_NAMES:
@@ -51,7 +53,11 @@ def row_document(row: Any, place: str, blank: Document, text_column: str) -> Doc
     if "language" in fields:
         fields["language"] = language_code(fields["language"])
     fields.setdefault("id", f"{blank.id}:{place.split()[-1]}")
-    return blank._replace(text=(text or "").replace("\r\n", "\n"), **fields)
+    return blank._replace(text=text.replace("\r\n", "\n").replace("\r", "\n"), **fields)
+
+
+def _is_missing(cell: Any) -> bool:
+    return cell is None or (isinstance(cell, float) and math.isnan(cell))
 
 
 def _plain(name: Any) -> str:
@@ -84,6 +90,8 @@ def read_json_lines(
                 raise ValueError(f"line {number} is not JSON on one line: {error.msg}") from None
             except RecursionError:
                 raise ValueError(f"line {number} is nested too deeply") from None
+            if isinstance(row, list):
+                raise ValueError(f"line {number} is an array, and not one row of JSON Lines")
             yield row_document(row, f"line {number}", blank, settings.text_column)
 
 
@@ -101,11 +109,15 @@ def read_csv(
         for cells in reader:
             if any(cells[len(header) :]):
                 raise csv.Error(f"it has more cells than the header: is a {delimiter!r} unquoted?")
+            if delimiter == "\t" and any("\t" in cell and "\n" in cell for cell in cells):
+                raise csv.Error("a quotation mark starts a cell and is closed only in a later row")
             row = dict(zip(header, chain(cells, [""] * len(header)), strict=False))
             yield row_document(row, f"line {first_line}", blank, settings.text_column)
             first_line = n_above + 2 + reader.line_num
     except csv.Error as error:
-        raise ValueError(f"line {first_line} is not CSV: {error}") from None
+        raise ValueError(
+            f"line {first_line} is not CSV, in which quotes are doubled: {error}"
+        ) from None
 
 
 def _csv_header(lines: Iterator[str], text_column: str) -> tuple[int, list[str], str]:
@@ -116,6 +128,8 @@ def _csv_header(lines: Iterator[str], text_column: str) -> tuple[int, list[str],
         for header, delimiter in sorted(readings, key=lambda reading: -len(reading[0])):
             if _plain(text_column) in map(_plain, header):
                 return n_above, header, delimiter
+        if not line.startswith("sep=") and max(sum(map(bool, cells)) for cells, _ in readings) > 1:
+            break  # only a title may stand above the header
     raise ValueError(f"line 1 has no {text_column!r}: name one of {first[:99]!r} as --text-column")
 
 

@@ -26,9 +26,11 @@ def read_tei(
 ) -> Iterator[Document]:
     """The file's documents. A language that `blank` already has is trusted over the tags."""
     root = xml_parsing.parse(file, settings.encoding)
-    text = next(chain(root.iterfind("{*}text"), root.iterfind("*/{*}text")), None)
+    text = next(root.iterdescendants("{*}text"), None)
     if text is None:
         raise ValueError(f"it is not TEI: <{etree.QName(root).localname}> has no <text>")
+    for include in root.iterfind(".//{http://www.w3.org/2001/XInclude}include"):
+        raise ValueError(f"line {include.sourceline} includes another file, which is never loaded")
     edition = text.find("{*}body/{*}div[@n]")
     urn = "" if edition is None else edition.get("n")
     blank = blank._replace(
@@ -46,6 +48,7 @@ def read_tei(
     for kind, size in (details.split() for name, _, details in events if name == "dropped"):
         dropped[kind] += int(size)
     _convert_beta_code(texts, events, blank.language)
+    _part_words(texts, events)
     for label, running_text in _divisions(texts, events).items():
         lines = to_lines(rejoin_words(running_text))
         yield blank._replace(id=blank.id + label, text=beta_code.settle_sigmas(lines))
@@ -78,6 +81,15 @@ def _convert_beta_code(
     ]
     for place in chain.from_iterable(found):
         texts[place] = beta_code.to_unicode(texts[place])
+
+
+def _part_words(texts: list[str], events: list[tuple[str, str, str]]) -> None:
+    """A dropped note may stand inside a word, but not before a capital that follows none."""
+    for place, (name, _, _) in enumerate(events, 1):
+        if name == "dropped" and texts[place][:1].isupper():
+            before = texts[place - 1][-1:]
+            if before.islower() or before in (".", ",", ";"):
+                texts[place] = " " + texts[place]
 
 
 def _divisions(texts: list[str], events: list[tuple[str, str, str]]) -> dict[str, str]:

@@ -4,6 +4,7 @@
   marks.py explains. For TEI P4, which has no namespace, the prefix of the names is taken out.
 -->
 <!DOCTYPE stylesheet [
+  <!ENTITY verse-end "&#xFDD1;">
   <!ENTITY line-end "&#xFDD2;">
   <!ENTITY no-break "&#xFDD3;">
   <!ENTITY mark "&#xFDD4;">
@@ -15,8 +16,8 @@
   <param name="keep"/>     <!-- kinds of editorial matter to keep, such as "notes headings" -->
   <param name="division"/> <!-- the name, type or subtype of the divisions that are documents -->
 
-  <template match="/">
-    <apply-templates select="/*/tei:text | /*/*/tei:text"/>
+  <template match="/* | tei:teiCorpus | tei:TEI | tei:TEI.2">
+    <apply-templates select="tei:text | tei:teiCorpus | tei:TEI | tei:TEI.2"/>
   </template>
 
   <template match="*" name="content">
@@ -32,10 +33,15 @@
 
   <!-- Layout -->
 
-  <template name="block" match="tei:text | tei:body | tei:p | tei:ab | tei:l | tei:lg | tei:sp
+  <template name="block" match="tei:text | tei:body | tei:p | tei:ab | tei:lg | tei:sp | tei:u
       | tei:stage | tei:item | tei:row | tei:opener | tei:closer | tei:dateline | tei:salute
-      | tei:signed | tei:argument | tei:epigraph | tei:trailer">
+      | tei:signed | tei:argument | tei:epigraph | tei:trailer | tei:byline | tei:postscript
+      | tei:list | tei:table | tei:figure | tei:address | tei:addrLine | tei:entry | tei:line">
     <text>&line-end;</text><call-template name="content"/><text>&line-end;</text>
+  </template>
+
+  <template match="tei:l">
+    <text>&verse-end;</text><call-template name="content"/><text>&verse-end;</text>
   </template>
 
   <template name="apart" match="tei:gap | tei:space | tei:cell">
@@ -45,7 +51,9 @@
   <template match="tei:lb | tei:pb | tei:cb">
     <choose>
       <when test="@break = 'no'">&no-break;</when>
-      <when test="self::tei:lb"><text>&#10;</text></when>
+      <when test="not(self::tei:lb)"/>
+      <when test="ancestor::tei:lg or ancestor::*[@type = 'poem' or @subtype = 'poem']">&verse-end;</when>
+      <otherwise><text>&#10;</text></otherwise>
     </choose>
   </template>
 

@@ -90,6 +90,9 @@ def train(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Train a tokenizer on a corpus' training split, or on raw files."""
+    from bpe_fast.file_writing import check_output
+
+    check_output(output)  # before the work, and not only after it
     tokenizer = experiments.train_on_files(
         paths,
         vocab_size,

@@ -1,5 +1,6 @@
 import random
 
+import pandas as pd
 import pyarrow as pa
 import pytest
 
@@ -162,4 +163,39 @@ def test_an_interrupted_build_leaves_the_earlier_corpus_whole(build, tmp_path, m
 def test_a_corpus_inside_its_own_input_folder_is_not_read_back(write):
     folder = write({"a.txt": LINES})
     first, second = (data_prep.build_corpus(folder, folder / "corpus.arrow") for _ in range(2))
-    assert first.audit == second.audit
+    assert first.corpus["text"] == second.corpus["text"] and "corpus.arrow" in second.audit.skipped
+
+
+def test_an_input_is_never_replaced(write):
+    folder = write({"a.txt": LINES})
+    with pytest.raises(ValueError, match="exists and is not a corpus"):
+        data_prep.build_corpus(folder.glob("*.txt"), folder / "../in/a.txt")
+    assert (folder / "a.txt").read_text("utf-8") == LINES
+
+
+def test_with_few_documents_those_that_overlap_are_not_cut(build, prose):
+    first, more, other = ("".join(prose(12) + "\n" for _ in range(n)) for n in (100, 60, 100))
+    built = build({"a.txt": first, "b.txt": first + more, "c.txt": other})
+    assert built.audit.overlap == 0
+    assert built.audit.bytes["test"] == pytest.approx(
+        0.05 * sum(built.audit.bytes.values()), rel=0.1
+    )
+
+
+def test_a_users_few_groups_stay_whole(tmp_path, prose):
+    rows = [{"text": prose(9), "group": f"g{n % 12}", "author": float("nan")} for n in range(240)]
+    stored = data_prep.build_from_texts(rows, tmp_path / "c.arrow").corpus.to_pylist()
+    assert len({(row["group"], row["split"], row["author"]) for row in stored}) == 12
+    assert [row["split"] for row in stored] == ["train"] * 200 + ["validation"] * 20 + ["test"] * 20
+    assert stored[0]["author"] is None
+
+
+def test_a_few_documents_of_one_line_are_held_out_whole(tmp_path, prose):
+    frame = pd.DataFrame({"text": [prose(50) for _ in range(4)]})
+    audit = data_prep.build_from_texts(frame, tmp_path / "c.arrow").audit
+    assert audit.documents == {"train": 2, "validation": 1, "test": 1}
+
+
+def test_a_mistyped_division(build):
+    with pytest.raises(ValueError, match=r"no TEI division .* 'lettre'"):
+        build({"a.xml": tei('<div type="letter">a</div>')}, division="lettre")

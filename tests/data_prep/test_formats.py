@@ -84,11 +84,12 @@ def test_text_as_people_save_it(write, name, line_end, encoding, options, block_
 def test_html(write):
     page = (
         '<html lang="la"><head><meta charset="iso-8859-1"><title>T</title><style>p {}</style>'
-        "</head><body><nav>menu</nav><h1>Cæsar</h1><!-- no --><p>ven<b>it</b>\n vidit"
+        "</head><body><nav>menu</nav><center>\x93Cæsar\x94</center><!-- no -->"
+        "<p>ven<b>it</b>\n vidit"
         "<br>vicit&nbsp;&amp;<table><tr><td>a<td>b</table><pre>x\ny</pre><script>no()</script>"
     )
     (row,) = data_prep.read_raw(write({"a.HTM": page.encode("latin-1")})).corpus.to_pylist()
-    assert row["text"] == "Cæsar\nvenit vidit\nvicit &\na b\nx\ny"
+    assert row["text"] == "“Cæsar”\nvenit vidit\nvicit &\na b\nx\ny"
     assert (row["title"], row["language"]) == ("T", "lat")
 
 
@@ -127,8 +128,16 @@ def test_patterns_and_named_files(write):
         ("b.jsonl", '{"text": "\\ud800"}', "surrogate"),
         ("b.jsonl", '{"text": "b", "split": "eval"}', "line 1 has the split 'eval'"),
         ("b.jsonl", "[" * 100_000, "nested too deeply"),
-        ("b.csv", "id,text\n1,b\n2,b, unquoted", "line 3 is not CSV: it has more cells"),
+        ("b.csv", "id,text\n1,b\n2,b, unquoted", "line 3 is not CSV.*it has more cells"),
         ("b.csv", 'text\n"open\nb', "line 2 is not CSV"),
+        ("b.tsv", 'id\ttext\n1\t"Quo\n2\tnostra"\n', "closed only in a later row"),
+        ("b.csv", "id,kind,body\n2,text,hello\n3,audio,more\n", "line 1 has no 'text'"),
+        ("b.json", '[{"text": "b"}]', "line 1 is an array"),
+        (
+            "b.xml",
+            '<TEI xmlns:xi="http://www.w3.org/2001/XInclude"><text><xi:include/></text></TEI>',
+            "includes another file",
+        ),
         ("b.parquet", "not Parquet", "magic bytes"),
         ("b.zip", "not a zip", "not a zip file"),
     ],

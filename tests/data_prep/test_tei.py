@@ -126,3 +126,22 @@ def test_an_entity_bomb_and_absurd_nesting_are_refused():
     with pytest.raises(ValueError, match="depth"):
         text_of(tei("<q>" * 100_000 + "</q>" * 100_000).encode())
     assert text_of(tei("<q>" * 250 + "deep" + "</q>" * 250).encode()) == "deep"
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("<sp><l>sed ego-</l></sp><sp><l>tace</l></sp>", "sed ego-\ntace"),
+        ("<p>de<note>n</note>Aufidio</p>", "de Aufidio"),
+        ('<div type="poem"><p>arma<lb/>cano</p></div><p>pro<lb/>sa</p>', "arma\ncano\npro sa"),
+    ],
+)
+def test_words_are_not_glued(body, expected):
+    assert text_of(tei(body).encode()) == expected
+
+
+def test_nested_corpora():
+    assert (
+        text_of(f"<teiCorpus>{tei('a')}<teiCorpus>{tei('b')}</teiCorpus></teiCorpus>".encode())
+        == "a\nb"
+    )

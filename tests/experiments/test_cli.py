@@ -62,6 +62,7 @@ def test_help(command, name):
         ("train a.txt --vocab-size 100", "from 257"),
         ("train a.txt --vocab-size many", "Invalid value for '--vocab-size'"),
         ("train a.txt --pretokenizer wrds", "choose from"),
+        ("train a.txt -o a.txt", "exists and is not a tokenizer"),
         ("train absent.arrow", "absent.arrow"),
         ("encode a.txt", "Missing option"),
         ("show a.txt word", "cannot load the tokenizer a.txt"),
