@@ -1,9 +1,12 @@
-"""Respell a `regex` pattern for the engines behind tokenizer.json, whose dialect differs."""
+"""Respell a `regex` pattern for the engines behind tokenizer.json, whose dialects differ.
+
+Only what is known to mean the same in all of them is let through.
+"""
 
 import regex
 
-_WORD = r"\p{Alphabetic}\p{M}\p{Nd}\p{Pc}\x{200C}\x{200D}"
-_BOUNDARY = rf"(?:(?<=[{_WORD}])(?![{_WORD}])|(?<![{_WORD}])(?=[{_WORD}]))"
+_WORD = "\\p{Alphabetic}\\p{M}\\p{Nd}\\p{Pc}\u200c\u200d"
+_BOUNDARY = f"(?:(?<=[{_WORD}])(?![{_WORD}])|(?<![{_WORD}])(?=[{_WORD}]))"
 _RESPELLED = {
     r"\w": f"[{_WORD}]",
     r"\W": f"[^{_WORD}]",
@@ -13,13 +16,18 @@ _RESPELLED = {
     "^": r"\A",  # there, these two match at every line
     "$": r"(?=\n?\z)",
 }
-_ESCAPE = r"\\[pP]\{[^}]*\}|\\x[0-9a-fA-F]{2}|\\u[0-9a-fA-F]{4}|\\."
-_ATOM = regex.compile(
-    rf"(?P<atom>(?P<set>\[\^?\]?(?:\[:\^?\w+:\]|{_ESCAPE}|[^\]])*\])|{_ESCAPE}|.)"
-    r"(?:(?P<possessive>\{\d*,?\d*\})\+)?",
-    regex.DOTALL,
+
+_SCRIPTS = "Latin|Greek|Cyrillic|Hebrew|Arabic|Devanagari|Thai|Han|Hiragana|Katakana|Hangul"
+_CLASS = rf"\\[pP]\{{(?:[LMNPSZC][a-z]?|Alphabetic|{_SCRIPTS})\}}|\\[dDsSw]"
+_ESCAPE = r"\\u[0-9a-fA-F]{4}|\\x[0-7][0-9a-fA-F]|\\[nrtfv]|\\[ -/:;=?@\[-`{-~]"
+_MEMBER = rf"(?:{_ESCAPE}|(?!&&|~~)[^\\\[\]-])"
+_SET = rf"\[\^?-?(?:{_CLASS}|{_MEMBER}-{_MEMBER}|{_MEMBER})++-?\]"
+_CONTRACTIONS = r"\(\?i:(?:'s\|'t\|'re\|'ve\|'m\|'ll\|'d|\[sdmt\]\|ll\|ve\|re)\)"
+_ELEMENT = regex.compile(
+    rf"(?P<atom>{_SET}|{_CLASS}|{_ESCAPE}|\\W|{_CONTRACTIONS}|[^\\\[\]{{}}(|^$*+?])"
+    r"(?:(?P<possessive>\{\d+(?:,\d*)?\})\+|(?P<repeat>[*+?][?+]?|\{\d+\}|\{\d+,\d*\}\??))?"
+    r"|(?P<atom>\((?:\?(?:[:=!>]|<[=!]))?|[|^$]|\\[bBAZz])"
 )
-_NO_COUNTERPART = regex.compile(r"\(\?(?!i?:|i\)|[=!>]|<[=!])|\\[^\W0-9dDsSwWbBAZpPxurntfv]")
 
 
 def portable(pattern: str) -> str | None:
@@ -28,18 +36,18 @@ def portable(pattern: str) -> str | None:
     >>> portable(r"\p{N}{1,3}+|\s+$")
     '(?>\\p{N}{1,3})|\\s+(?=\\n?\\z)'
     """
+    elements = list(_ELEMENT.finditer(pattern))
+    if "".join(element[0] for element in elements) != pattern:
+        return None
     parts = []
-    for match in _ATOM.finditer(pattern):
-        atom, repeat = match["atom"], match["possessive"]
-        if _NO_COUNTERPART.match(pattern, match.start()) or (repeat and atom == ")"):
+    for element in elements:
+        atom = _RESPELLED.get(element["atom"], element["atom"])
+        if element["atom"].startswith("["):
+            atom = regex.sub(
+                r"\\.", lambda escape: _WORD if escape[0] == r"\w" else escape[0], atom
+            )
+        if element["possessive"] and atom == ")":
             return None
-        if match["set"]:
-            atom = regex.sub(_ESCAPE + r"|\[:\^?\w+:\]|(?<!^)\[|&", _in_set, atom)
-        atom = _RESPELLED.get(atom, atom)
-        parts.append(f"(?>{atom}{repeat})" if repeat else atom)
+        possessive, repeat = element["possessive"], element["repeat"] or ""
+        parts.append(f"(?>{atom}{possessive})" if possessive else atom + repeat)
     return "".join(parts)
-
-
-def _in_set(match: regex.Match[str]) -> str:
-    """There, `[` opens a nested set and `&&` intersects."""
-    return {r"\w": _WORD, r"\W": _RESPELLED[r"\W"], "[": r"\[", "&": r"\&"}.get(match[0], match[0])

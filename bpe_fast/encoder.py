@@ -2,30 +2,26 @@
 
 import threading
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from bpe_fast import special_tokens
+from bpe_fast.blocks import Job, map_blocks
 from bpe_fast.buffers import with_room
-from bpe_fast.kernels.encode import (
-    Merges,
-    encode_pieces,
-    encode_text,
-)
+from bpe_fast.kernels.encode import Scratch, encode_pieces, encode_text
 from bpe_fast.kernels.jit import Array
 from bpe_fast.kernels.machine import PADDING
+from bpe_fast.kernels.merge_lookup import Merges
 from bpe_fast.kernels.scan import INVALID
 from bpe_fast.merge_tables import merge_tables
-from bpe_fast.parallel import interruptible, map_in_order
 from bpe_fast.piece_table import PieceTable
 from bpe_fast.pretokenizers import Pretokenizer
-from bpe_fast.progress import progress_bar
 from bpe_fast.ragged import Ragged
 from bpe_fast.scan_table import scan_table
 from bpe_fast.scanner import Scanner
-from bpe_fast.special_tokens import NO_SPECIAL
-from bpe_fast.texts import Texts, batches, known_size
+from bpe_fast.special_tokens import NO_SPECIAL, Split
+from bpe_fast.texts import Texts
 from bpe_fast.vocabulary import ABSENT, Vocabulary
 
 SHORT_TEXT = 1 << 12  # bytes up to which a table of pieces costs more than it saves
@@ -38,7 +34,10 @@ class Encoded(NamedTuple):
 
     ids: Array
     text_ends: Array
-    n_bytes: int
+
+
+def _scratch(longest_piece: int) -> Scratch:
+    return Scratch(np.empty(longest_piece, np.uint32), np.empty(2 * longest_piece, np.int64))
 
 
 class _BlockEncoder:
@@ -54,10 +53,7 @@ class _BlockEncoder:
         self._pieces = PieceTable()
         self._known = Ragged(np.zeros(0, self._vocabulary.dtype), np.zeros(1, np.int64))
 
-    def __call__(self, job: special_tokens.Split) -> Encoded:
-        return interruptible(len(job.parts.data), lambda: self._encode(job))
-
-    def _encode(self, job: special_tokens.Split) -> Encoded:
+    def __call__(self, job: Split) -> Encoded:
         if self._pieces.offsets[-1] > _MOST_REMEMBERED:
             self._forget()
         n_known = len(self._pieces)
@@ -74,7 +70,7 @@ class _BlockEncoder:
             ]
             ids = np.insert(ids, ends[is_special], special_ids)
             ends = (ends + np.cumsum(is_special))[~is_special]
-        return Encoded(ids, ends, len(job.parts.data))
+        return Encoded(ids, ends)
 
     def _learn(self, first_new: int) -> None:
         data, cuts = self._pieces.since(first_new)
@@ -83,22 +79,18 @@ class _BlockEncoder:
         ids = with_room(ids, n_ids + cuts[-1] + PADDING, keep=n_ids)
         ends = with_room(ends, len(self._pieces) + 1, keep=first_new + 1)
         self._vocabulary.require_bytes(data[: cuts[-1]])
-        path = np.empty(int(np.diff(cuts).max(initial=0)), np.uint32)
-        encode_pieces(self._merges, data, cuts, path, ids, ends[first_new:])
+        scratch = _scratch(int(np.diff(cuts).max(initial=0)))
+        encode_pieces(self._merges, data, cuts, scratch, ids, ends[first_new:])
         self._known = Ragged(ids, ends)
 
 
-class _Scratch(threading.local):
+class _ShortTextArrays(threading.local):
     """What `encode_text` works in, for each thread."""
 
     def __init__(self, dtype: type) -> None:
-        self.arrays: tuple[Array, ...] = (
-            np.empty(SHORT_TEXT + PADDING, np.uint8),
-            np.empty(SHORT_TEXT + 1, np.uint32),
-            np.empty(SHORT_TEXT, np.uint32),
-            np.empty(SHORT_TEXT, dtype),
-            np.empty(SHORT_TEXT + 1, np.int64),
-        )
+        marks, cuts = np.empty(SHORT_TEXT + PADDING, np.uint8), np.empty(SHORT_TEXT + 1, np.uint32)
+        self.working = _scratch(SHORT_TEXT), marks, cuts, np.empty(SHORT_TEXT + 1, np.int64)
+        self.ids: Array = np.empty(SHORT_TEXT, dtype)
 
 
 class Encoder:
@@ -108,39 +100,26 @@ class Encoder:
         self._vocabulary, self._pretokenizer = vocabulary, pretokenizer
         self._table = scan_table(pretokenizer) if pretokenizer.is_built_in else None
         self._lacks_bytes = ABSENT in vocabulary.ids
-        self._scratch = _Scratch(vocabulary.dtype)
+        self._short = _ShortTextArrays(vocabulary.dtype)
         self._merges = merge_tables(vocabulary)
 
     def encode(self, text: bytes, allow_special: bool, threads: int | None) -> Array:
         specials = self._vocabulary.special_tokens if allow_special else ()
         has_special = specials and any(token.encode() in text for token in specials)
         if len(text) <= SHORT_TEXT and self._table and not has_special:
-            scratch, data = self._scratch.arrays, np.frombuffer(bytearray(text), np.uint8)
+            short, data = self._short, np.frombuffer(bytearray(text), np.uint8)
             if self._lacks_bytes:
                 self._vocabulary.require_bytes(data)
-            n_ids = encode_text(self._table, self._merges, data, *scratch)
+            n_ids = encode_text(self._table, self._merges, data, *short.working, short.ids)
             if n_ids != INVALID:
-                return scratch[-2][:n_ids].copy()
+                return short.ids[:n_ids].copy()
         return np.concatenate([part.ids for part in self.stream(text, allow_special, threads)])
 
     def stream(
         self, texts: Texts, allow_special: bool, threads: int | None, progress: bool = False
     ) -> Iterator[Encoded]:
         """The ids of all the texts, a block at a time."""
-
-        def new_worker() -> _BlockEncoder:
-            return _BlockEncoder(self._vocabulary, self._merges, self._pretokenizer)
-
-        threads = threads if self._pretokenizer.is_built_in else 1  # `regex` holds the GIL
-        with progress_bar(progress, "Encoding", "B", known_size(texts)) as bar:
-            for part in map_in_order(new_worker, self._jobs(texts, allow_special), threads):
-                bar.update(part.n_bytes)
-                yield part
-
-    def _jobs(self, texts: Texts, allow_special: bool) -> Iterator[special_tokens.Split]:
-        scanner = Scanner(self._pretokenizer)
         specials = self._vocabulary.special_tokens if allow_special else ()
-        for batch in batches(texts):
-            parts, endings = special_tokens.split(batch, specials)
-            for block in scanner.blocks(parts):
-                yield special_tokens.Split(block.texts, endings[block.finished])
+        new_worker = partial(_BlockEncoder, self._vocabulary, self._merges, self._pretokenizer)
+        job = Job(self._pretokenizer, specials, threads, progress)
+        return map_blocks(new_worker, texts, job, "Encoding")

@@ -26,7 +26,14 @@ def read(path: StrPath) -> tuple[Vocabulary, Options]:
         return _vocabulary(document), _options(document, path)
     except KeyError as error:
         raise ValueError(f"cannot load the tokenizer {path}: it lacks {error}") from error
-    except (ValueError, TypeError, AttributeError, IndexError, OverflowError) as error:
+    except (
+        ValueError,
+        TypeError,
+        AttributeError,
+        IndexError,
+        OverflowError,
+        RecursionError,
+    ) as error:
         raise ValueError(f"cannot load the tokenizer {path}: {error}") from error
 
 
@@ -51,6 +58,11 @@ def _refuse_other_components(document: Json) -> None:
         if step["type"] != "ByteLevel":
             raise _unsupported(f"the decoder {step['type']}")
     added = document.get("added_tokens", [])
+    if len({bool(token.get("normalized")) for token in added}) > 1:
+        raise _unsupported("a mix of normalized and other added tokens")
+    late = [token["id"] for token in added if token["content"] not in model["vocab"]]
+    if late != list(range(len(model["vocab"]), len(model["vocab"]) + len(late))):
+        raise ValueError("the added tokens do not follow the vocabulary in order")
     for token in added:
         if not token["special"]:
             raise _unsupported(f"the added token {token['content']!r}, which is not special,")

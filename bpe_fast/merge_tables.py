@@ -3,7 +3,8 @@
 import numpy as np
 
 from bpe_fast.buffers import power_of_two
-from bpe_fast.kernels.encode import LEFT, LENGTH, MERGED, RIGHT, Merges, prepare
+from bpe_fast.kernels.encode import prepare
+from bpe_fast.kernels.merge_lookup import LEFT, LENGTH, MERGED, RIGHT, Merges
 from bpe_fast.kernels.trie import NO_TOKEN
 from bpe_fast.ragged import Ragged
 from bpe_fast.vocabulary import Vocabulary

@@ -9,13 +9,14 @@ from bpe_fast.byte_spelling import HUGGING_FACE_IDS
 from bpe_fast.counting import PieceCounts
 from bpe_fast.kernels.byte_pairs import index_byte_pairs
 from bpe_fast.kernels.jit import Array
-from bpe_fast.kernels.merge import Neighbours, learn_merges
+from bpe_fast.kernels.merge import RUN, Neighbours, learn_merges
 from bpe_fast.kernels.pair_index import N_PAIRS, N_QUEUED, PairIndex
 from bpe_fast.kernels.pair_table import insert_rows
 from bpe_fast.kernels.symbols import CELL, Symbols
 from bpe_fast.options import Options
 from bpe_fast.parallel import interruptible
 from bpe_fast.progress import progress_bar
+from bpe_fast.vocabulary import check_total_length
 
 MAX_POSITIONS = (1 << 32) - 1  # sites are uint32
 
@@ -57,6 +58,7 @@ def merges_from(
             step = partial(learn_merges, index, symbols, *sides, merges, n_merges, len(given))
             n_merges, pairs_left = interruptible(n_byte_pairs, step)
             bar.update(n_merges - bar.n)
+    check_total_length(symbols.lengths[: 256 + n_merges])
     return merges[:n_merges]
 
 
@@ -92,6 +94,7 @@ def _neighbours(symbols: Symbols, most_sites: int) -> Neighbours:
         at_site=np.empty(most_sites, symbols.tokens.dtype),
         tallies=np.zeros((symbols.gap + 1, 2), np.int64),
         firsts=np.empty(symbols.gap + 2, np.uint32),
+        run=np.empty(RUN, np.uint32),
     )
 
 

@@ -4,6 +4,7 @@ A kernel cannot be interrupted, but a thread that waits for one can. So long ker
 threads, which Ctrl-C leaves behind and which do not keep the program alive.
 """
 
+import operator
 import os
 import threading
 from collections import deque
@@ -34,7 +35,7 @@ def interruptible(n_bytes: int, work: Callable[[], Result]) -> Result:
     """Do work on so many bytes in such a way that Ctrl-C need not wait for it."""
     if n_bytes < _QUICK:
         return work()
-    (result,) = _in_threads(lambda: lambda _: work(), [None], threads=1)
+    (result,) = _in_threads(lambda: operator.call, [work], threads=1)
     return result
 
 

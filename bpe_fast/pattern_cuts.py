@@ -1,6 +1,6 @@
 """Cut texts by a user's pattern, which only `regex` can run."""
 
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 
 import numpy as np
 import regex
@@ -8,6 +8,8 @@ import regex
 from bpe_fast import unicode
 from bpe_fast.kernels.jit import Array
 from bpe_fast.texts import Batch
+
+_MATCHES_AT_ONCE = 1 << 14
 
 
 def pattern_cuts(pattern: str, texts: Batch) -> Array:
@@ -19,18 +21,16 @@ def pattern_cuts(pattern: str, texts: Batch) -> Array:
     ]
     joined = "".join(decoded)
     code_points = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32)
-    frozen, find = unicode.freeze(joined), regex.compile(pattern).finditer
     bounds = np.cumsum([0, *map(len, decoded)])
-
-    # Holding on to the GIL is faster, since it would otherwise be given up for each match.
-    spans = (
-        chain(chain.from_iterable(map(regex.Match.span, find(frozen[a:b], concurrent=False))), [-1])
-        for a, b in pairwise(bounds.tolist())
-    )
-    places = np.fromiter(chain.from_iterable(spans), np.int32)
-    is_end = places < 0
     is_cut = np.zeros(len(joined) + 1, bool)
-    is_cut[(places + bounds[np.cumsum(is_end)])[~is_end]] = is_cut[bounds] = True
+    is_cut[bounds] = True
+    frozen, find = unicode.freeze(joined), regex.compile(pattern).finditer
+    for start, stop in pairwise(bounds.tolist()):
+        # Holding on to the GIL is faster than giving it up for each match. Ctrl-C gets its turn
+        # between batches.
+        spans = map(regex.Match.span, find(frozen[start:stop], concurrent=False))
+        while places := list(chain.from_iterable(islice(spans, _MATCHES_AT_ONCE))):
+            is_cut[start:][places] = True
     return _byte_positions(code_points)[is_cut]
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bpe_fast.buffers import power_of_two, with_room
-from bpe_fast.kernels.intern import BATCH, Batch, Pieces, fill_slots, intern
+from bpe_fast.kernels.intern import BATCH, Lookups, Pieces, fill_slots, intern
 from bpe_fast.kernels.jit import Array
 from bpe_fast.kernels.machine import CHUNK, PADDING
 
@@ -20,7 +20,7 @@ class PieceTable:
             data=np.zeros(PADDING, np.uint8),
             offsets=np.zeros(1, np.int64),
         )
-        self._batch = Batch(np.zeros(BATCH * CHUNK, np.uint8), *np.zeros((2, BATCH), np.uint32))
+        self._batch = Lookups(np.zeros(BATCH * CHUNK, np.uint8), *np.zeros((2, BATCH), np.uint32))
 
     def __len__(self) -> int:
         return self._size

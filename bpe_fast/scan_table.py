@@ -1,7 +1,9 @@
 """Spell an automaton over characters out as the table over UTF-8 bytes that the scanner walks."""
 
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from zipfile import BadZipFile
 
 import numpy as np
 
@@ -40,11 +42,12 @@ def _cached_automaton(pretokenizer: Pretokenizer) -> automaton.Automaton:
     if folder is None:
         return automaton.derive(pretokenizer)
     path = folder / f"{pretokenizer.name}.npz"
-    if not path.exists():
-        with storage.atomic_file(path) as temporary:
-            np.savez(temporary, *automaton.derive(pretokenizer))
-    with np.load(path) as arrays:
+    with suppress(OSError, EOFError, ValueError, BadZipFile), np.load(path) as arrays:
         return automaton.Automaton(*arrays.values())
+    machine = automaton.derive(pretokenizer)
+    with storage.atomic_file(path) as temporary:
+        np.savez(temporary, *machine)
+    return machine
 
 
 def _utf8_decoder(symbol_of: Array, n_symbols: int) -> tuple[Array, Array]:

@@ -1,31 +1,19 @@
-"""Cut text into blocks that can be worked on apart, and blocks into pieces."""
+"""Cut text into pieces."""
 
-from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple, overload
 
 import numpy as np
 
+from bpe_fast.blocks import Job, blocks_of
 from bpe_fast.buffers import with_room
 from bpe_fast.kernels.jit import Array
 from bpe_fast.kernels.machine import PADDING
-from bpe_fast.kernels.scan import INVALID, next_restart, scan_texts
+from bpe_fast.kernels.scan import INVALID, scan_texts
 from bpe_fast.pattern_cuts import pattern_cuts
 from bpe_fast.pretokenizers import Pretokenizer, choose
 from bpe_fast.scan_table import scan_table
-from bpe_fast.texts import Batch, Text, batches
-
-BLOCK_BYTES = 1 << 20
-MAX_BLOCK_BYTES = 1 << 30
-
-_RESTART_WINDOW = 1 << 12
-
-
-class Block(NamedTuple):
-    """A stretch of a batch. Its first and its last text may be parts of texts."""
-
-    texts: Batch
-    finished: slice  # the batch's texts that end in this block
+from bpe_fast.texts import Batch, Text
 
 
 class Scanned(NamedTuple):
@@ -45,31 +33,6 @@ class Scanner:
         self._data = np.empty(0, np.uint8)
         self._marks = np.empty(0, np.uint8)
         self._cuts = np.empty(0, np.uint32)
-
-    def blocks(self, batch: Batch) -> Iterator[Block]:
-        """Split a batch, only where that leaves its pieces as they are."""
-        start = first_text = 0
-        while True:
-            stop = self._block_end(batch, start + BLOCK_BYTES)
-            if stop - start > MAX_BLOCK_BYTES:
-                raise ValueError("a text runs for over 1 GiB with no place to cut it: split it up")
-            next_text = int(np.searchsorted(batch.bounds, stop, side="right")) - 1
-            bounds = np.clip(batch.bounds[first_text : next_text + 2], start, stop) - start
-            yield Block(Batch(batch.data[start:stop], bounds), slice(first_text, next_text))
-            if stop == len(batch.data):
-                return
-            start, first_text = stop, next_text
-
-    def _block_end(self, batch: Batch, earliest: int) -> int:
-        if earliest >= len(batch.data):
-            return len(batch.data)
-        text_end = int(batch.bounds[np.searchsorted(batch.bounds, earliest)])
-        if self._table and self._table.restart_pairs.any():
-            for start in range(earliest, text_end, _RESTART_WINDOW):
-                window = batch.data[start : min(start + _RESTART_WINDOW, text_end)].copy()
-                if (place := next_restart(self._table, window, 0, len(window))) < len(window):
-                    return start + place
-        return text_end
 
     def scan(self, texts: Batch) -> Scanned:
         size = len(texts.data)
@@ -109,9 +72,10 @@ def pretokenize(
     >>> pretokenize("arma virumque, cano")
     ['arma', ' virumque', ',', ' cano']
     """
-    scanner = Scanner(choose(pretokenizer, pattern))
+    chosen = choose(pretokenizer, pattern)
+    scanner = Scanner(chosen)
     pieces: list[bytes] = []
-    for block in scanner.blocks(*batches([text])):
-        data, cuts = block.texts.data.tobytes(), scanner.scan(block.texts).cuts.tolist()
+    for block, _ in blocks_of([text], Job(chosen, (), threads=1, progress=False)):
+        data, cuts = block.data.tobytes(), scanner.scan(block).cuts.tolist()
         pieces += (data[start:stop] for start, stop in pairwise(cuts))
     return [piece.decode() for piece in pieces] if isinstance(text, str) else pieces

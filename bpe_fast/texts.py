@@ -1,6 +1,6 @@
 """Every accepted form of input, as a stream of batches of UTF-8 bytes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -48,6 +48,8 @@ def batches(texts: Texts) -> Iterator[Batch]:
             if len(chunk):
                 yield _from_arrow(chunk)
         return
+    if isinstance(texts, Mapping):
+        raise TypeError("texts cannot be a dictionary: give its values, or the column of text")
     gathered: list[bytes] = []
     length = 0
     for text in [texts] if isinstance(texts, str | bytes) else texts:

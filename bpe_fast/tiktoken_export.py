@@ -39,7 +39,7 @@ def _obstacle(
         return "one special token is the start of another"
     if (np.diff(vocabulary.ids[256 : vocabulary.first_special]) < 0).any():
         return "the ids are not in the order of the merges"
-    parts = Encoder(vocabulary, PRETOKENIZERS["none"]).stream(ranks, False, threads=1)
+    parts = Encoder(vocabulary, PRETOKENIZERS["none"]).stream(list(ranks), False, threads=1)
     encoded = np.concatenate([part.ids for part in parts])
     if len(ranks) < vocabulary.first_special or encoded.tolist() != list(ranks.values()):
         return "the merges do not make every token from its own bytes"

@@ -134,7 +134,8 @@ class Tokenizer:
 
     def offsets(self, ids: ArrayLike, *, unit: Literal["char", "byte"] = "char") -> Array:
         """An (n, 2) array of each token's start and stop in the text that the ids encode. A token
-        that holds part of a character spans that whole character."""
+        that holds part of a character spans that whole character. For text that is not
+        UTF-8, only byte offsets have a meaning."""
         ids = self.vocabulary.checked(ids)
         data, bounds = self.vocabulary.table
         if unit == "byte":

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Sequence
 
 from bpe_fast import pretokenizers
+from bpe_fast.blocks import Job
 from bpe_fast.counting import count_pieces
 from bpe_fast.merging import merges_from
 from bpe_fast.options import Options, Ties
@@ -74,7 +75,7 @@ def _grow(
     progress: bool,
 ) -> Tokenizer:
     n_merges = start.merges_for(vocab_size)
-    pieces = count_pieces(texts, options.pretokenizer, start.special_tokens, threads, progress)
+    pieces = count_pieces(texts, Job(options.pretokenizer, start.special_tokens, threads, progress))
     start.require_bytes(pieces.data[: pieces.offsets[-1]])
     vocabulary = start.with_merges(merges_from(pieces, n_merges, start.merges, options, progress))
     if vocabulary.size < vocab_size:

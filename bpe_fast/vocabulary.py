@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from bpe_fast import special_tokens as specials
@@ -18,6 +19,11 @@ from bpe_fast.ragged import Ragged
 MAX_SIZE = 1 << 23  # the kernels pack a token into 24 bits
 MAX_BYTES = 1 << 29  # of all tokens together
 ABSENT = -1  # the id of a byte that the vocabulary lacks
+
+
+def check_total_length(lengths: ArrayLike) -> None:
+    if np.sum(lengths, dtype=np.int64) > MAX_BYTES:
+        raise ValueError("the tokens come to over 512 MiB: ask for fewer, or set max_token_length")
 
 
 class Vocabulary:
@@ -35,7 +41,8 @@ class Vocabulary:
         self._present = np.flatnonzero((self.ids != ABSENT) | (np.arange(n_tokens) >= 256))
         self.size = len(self._present)
         self.dtype = id_dtype(self.size)
-        self.merges_for(self.size)
+        if self.size > MAX_SIZE:
+            raise ValueError(f"a vocabulary has at most {MAX_SIZE} tokens")
         if (self.merges < 0).any() or (np.arange(256, self.first_special) <= self.merges.T).any():
             raise ValueError("a merge uses a token that does not come before it")
         if not np.array_equal(np.sort(self.ids[self._present]), np.arange(self.size)):
@@ -70,8 +77,7 @@ class Vocabulary:
         lengths = [1] * 256
         for left, right in zip(*self.merges.T.tolist(), strict=True):
             lengths.append(min(lengths[left] + lengths[right], MAX_BYTES))
-        if sum(lengths) > MAX_BYTES:
-            raise ValueError("the tokens come to over 512 MiB: set max_token_length")
+        check_total_length(lengths)
         return np.array(lengths, np.uint32)
 
     @cached_property
@@ -110,7 +116,7 @@ class Vocabulary:
 
     def checked(self, ids: ArrayLike) -> Array:
         """The ids as a flat array, if all of them are in the vocabulary."""
-        array = np.asarray(ids)
+        array = np.asarray(ids.values if isinstance(ids, pa.ListScalar) else ids)
         if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
             raise TypeError("ids must be a flat sequence of integers")
         for extreme in (array.min(), array.max()) if array.size else ():

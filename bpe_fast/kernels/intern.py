@@ -43,7 +43,7 @@ class Pieces(NamedTuple):
     offsets: Array
 
 
-class Batch(NamedTuple):
+class Lookups(NamedTuple):
     """Scratch, with a place for each of BATCH pieces."""
 
     keys: Array
@@ -57,7 +57,7 @@ def _key(keys: Array, place: int) -> Any:
 
 
 @kernel
-def _hash_keys(pieces: Pieces, batch: Batch, data: Array, cuts: Array) -> None:
+def _hash_keys(pieces: Pieces, batch: Lookups, data: Array, cuts: Array) -> None:
     for p in range(len(cuts) - 1):
         row = min(signed(cuts[p + 1]) - cuts[p], CHUNK) * CHUNK
         key = mask_chunk(
@@ -73,7 +73,7 @@ def _hash_keys(pieces: Pieces, batch: Batch, data: Array, cuts: Array) -> None:
 
 
 @kernel
-def _try_first_slots(pieces: Pieces, batch: Batch, ids: Array) -> int:
+def _try_first_slots(pieces: Pieces, batch: Lookups, ids: Array) -> int:
     """Set the ids that the first slots give. Returns how many were wrong, and lists those."""
     for p in range(len(ids)):
         ids[p] = pieces.slots[batch.hashes[p] & (len(pieces.slots) - 1)]
@@ -127,7 +127,9 @@ def _find_or_add(
 
 
 @kernel
-def intern(pieces: Pieces, batch: Batch, n_known: int, data: Array, cuts: Array, ids: Array) -> int:
+def intern(
+    pieces: Pieces, batch: Lookups, n_known: int, data: Array, cuts: Array, ids: Array
+) -> int:
     """Set `ids[p]` for each piece `data[cuts[p] : cuts[p + 1]]`, adding those that are new.
     Returns how many pieces are known now."""
     for first in range(0, len(ids), BATCH):

@@ -25,7 +25,7 @@ from bpe_fast.kernels.pair_index import (
 from bpe_fast.kernels.pair_table import EMPTY, fetch_row, find_row, pair_key, pair_of
 from bpe_fast.kernels.symbols import CELL, Symbols, holds_pair, weight_at
 
-_RUN = 128  # sites fetched from memory while the run before them is rewritten
+RUN = 128  # sites fetched from memory while the run before them is rewritten
 _VISITS_PER_CALL = 1 << 22  # sites, after which Python gets a turn for Ctrl-C and progress
 
 
@@ -35,6 +35,7 @@ class Neighbours(NamedTuple):
     at_site: Array  # [place in the list of sites] the token beside that site
     tallies: Array  # [token] WEIGHT and, as CURSOR, number of the sites that it is beside
     firsts: Array  # for each token with a tally, the first place at which it is met
+    run: Array  # scratch for RUN sites
 
 
 @kernel
@@ -43,16 +44,16 @@ def _rewrite(
 ) -> int:
     """Replace a pair from left to right, and record the neighbours. The sites replaced move to the
     front of `sites`. Returns their number."""
-    tokens, live = symbols.tokens, before.firsts  # not in use yet, and longer than a run
+    tokens, live = symbols.tokens, before.run
     left, right = pair_of(key)
     left_length, length = symbols.lengths[left], symbols.lengths[new]
     n_merged = 0
-    for site in sites[:_RUN]:
+    for site in sites[:RUN]:
         prefetch(tokens, site)
-    for start in range(0, len(sites), _RUN):
+    for start in range(0, len(sites), RUN):
         n_live = 0  # Whether a site still holds the pair is unpredictable, so sift with no branch.
-        for place in range(start, min(start + _RUN, len(sites))):
-            prefetch(tokens, sites[unsigned(min(place + _RUN, len(sites) - 1))])
+        for place in range(start, min(start + RUN, len(sites))):
+            prefetch(tokens, sites[unsigned(min(place + RUN, len(sites) - 1))])
             site = live[unsigned(n_live)] = sites[unsigned(place)]
             n_live += holds_pair(symbols, site, left, right, left_length)
         for site in live[:n_live]:

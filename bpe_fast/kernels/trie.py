@@ -39,11 +39,14 @@ def set_token(trie: Array, node: int, token: int) -> None:
 
 
 @inline
-def longest_token(trie: Array, node: int, text: Array, start: int, stop: int, found: int) -> int:
-    """The last token met on the way down from a node along `text[start:stop]`, or else `found`."""
+def longest_token(
+    trie: Array, node: int, text: Array, start: int, stop: int, found: int
+) -> tuple[int, int]:
+    """The last token met on the way down from a node along `text[start:stop]`, or else `found`;
+    and how far the way went."""
     for position in range(start, stop):
         node, content = _find(trie, node, text[unsigned(position)])
         if not content:
-            break
+            return found, position
         found = found if content & NO_TOKEN == NO_TOKEN else content & NO_TOKEN
-    return found
+    return found, stop

@@ -23,7 +23,7 @@ from bpe_fast.pretokenizers import PRETOKENIZERS, choose
 from bpe_fast.vocabulary import Vocabulary
 from tests.strategies import long_mixture, small_alphabet_texts, unicode_text
 
-PATTERNS = [r"\p{N}{1,3}+|\p{L}+", r"\w+|[^\w\s]+", r"^\s+|\S+$|\b.", r"[[&&a-z]+|\W"]
+PATTERNS = [r"\p{N}{1,3}+|\p{L}+", r"\w+|[^\w\s]+", r"^\s+|\S+$|\b.", r"[\p{Greek}a-z\x20-]+?|\W"]
 CUTTERS = [{"pretokenizer": name} for name in PRETOKENIZERS] + [{"pattern": p} for p in PATTERNS]
 
 
@@ -82,8 +82,7 @@ def test_a_saved_file_here_and_in_tokenizers(texts, tmp_path, cutter):
     assert [encoding.ids for encoding in theirs.encode_batch(texts)] == ids
     assert theirs.decode_batch(ids, skip_special_tokens=False) == texts
     theirs.save(path)  # which drops our header
-    if "pattern" not in cutter:
-        assert Tokenizer.load(path).pretokenizer == cutter["pretokenizer"]
+    assert Tokenizer.load(path).encode_batch(texts, allow_special=True).to_pylist() == ids
 
 
 IN_TOKENIZERS_1 = """
@@ -117,8 +116,11 @@ def test_a_saved_file_in_transformers(texts, tmp_path, pretokenizer):
     assert theirs.batch_decode(ids) == texts
 
 
-def test_a_pattern_that_others_would_misread_is_refused_by_them(texts, tmp_path):
-    path, ids = saved(texts, tmp_path, pattern=r"(?s)\X{2}")
+@pytest.mark.parametrize(
+    "pattern", [r"\X", "[[:alpha:]]+", r"\d{2}?", "(?i)ss", r"\pL+", r"[\x80-\xff]+", r"[\w-.]+"]
+)
+def test_a_pattern_that_others_would_misread_is_refused_by_them(texts, tmp_path, pattern):
+    path, ids = saved(texts, tmp_path, pattern=pattern)
     assert Tokenizer.load(path).encode_batch(texts, allow_special=True).to_pylist() == ids
     with pytest.raises(Exception, match="did not match any variant"):
         tokenizers.Tokenizer.from_file(path)

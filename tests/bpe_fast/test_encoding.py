@@ -109,6 +109,7 @@ def test_a_batch_is_arrow_over_numpy(greek):
     batch = greek.encode_batch(["λόγος", "", "καί"])
     assert batch.values.to_numpy(zero_copy_only=True).dtype == np.uint16
     assert batch.offsets.to_numpy(zero_copy_only=True).dtype == np.int64
+    assert greek.decode(batch[2]) == "καί"
     assert len(greek.encode_batch([])) == 0
 
 

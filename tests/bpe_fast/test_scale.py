@@ -6,7 +6,9 @@ import signal
 import subprocess
 import sys
 import time
+import tracemalloc
 
+import pyarrow as pa
 import pytest
 import torch.utils.data
 
@@ -34,6 +36,32 @@ def test_ten_megabytes_in_one_piece(kind):
     assert tokenizer.encode(text[:1001]).tolist() == reference.encode(text[:1001], merges)
 
 
+@pytest.mark.parametrize("unit", ["a", "ab"])
+def test_a_run_longer_than_the_longest_token(unit):
+    tokenizer = bpe_fast.train(unit * 500_000, 1000)
+    assert tokenizer.decode(tokenizer.encode(unit * 1_000_007)) == unit * 1_000_007
+    tokenizer = bpe_fast.train(unit * 500, 1000)
+    merges = list(map(tuple, tokenizer.merges.tolist()))
+    for text in (unit * length for length in (667, 1007, 1500)):
+        assert tokenizer.encode(text).tolist() == reference.encode(text, merges)
+
+
+def test_tokens_too_long_to_hold_are_refused_by_training(monkeypatch):
+    monkeypatch.setattr("bpe_fast.vocabulary.MAX_BYTES", 1000)
+    with pytest.raises(ValueError, match="max_token_length"):
+        bpe_fast.train("a" * 1000, 300)
+
+
+def test_special_tokens_do_not_make_memory_follow_the_text():
+    texts = pa.array(["x [EOS] y", "arma virumque " * 7_000_000 + "[EOS]."])
+    bpe_fast.train(texts[:1], 260, special_tokens=["[EOS]"])  # compiles
+    tracemalloc.start()
+    bpe_fast.train(texts, 260, special_tokens=["[EOS]"], threads=1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < texts.nbytes / 2
+
+
 def test_no_text():
     for nothing in ("", [], [b"", ""]):
         tokenizer = bpe_fast.train(nothing, 300)
@@ -42,7 +70,7 @@ def test_no_text():
 
 
 def test_text_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr("bpe_fast.scanner.MAX_BLOCK_BYTES", 1 << 21)
+    monkeypatch.setattr("bpe_fast.blocks.MAX_BLOCK_BYTES", 1 << 21)
     with pytest.raises(ValueError, match="no place to cut"):
         bpe_fast.train("a" * (1 << 22), 300)
 
@@ -89,7 +117,14 @@ except KeyboardInterrupt:
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends a signal")
-@pytest.mark.parametrize("job", ["bpe_fast.train(piece, 30_000)", "tokenizer.encode(piece)"])
+@pytest.mark.parametrize(
+    "job",
+    [
+        "bpe_fast.train(piece, 30_000)",
+        "tokenizer.encode(piece)",
+        "bpe_fast.train(piece[:10**7], 300, pattern='.')",
+    ],
+)
 def test_ctrl_c_ends_a_long_job(job):
     command = [sys.executable, "-c", LONG_JOB.format(job=job)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:

@@ -57,7 +57,7 @@ def test_every_short_sequence_of_symbols(pretokenizer):
 def test_long_texts_in_lanes_and_blocks(pretokenizer, valid, monkeypatch):
     rng = random.Random(0)
     for _ in range(60):
-        monkeypatch.setattr("bpe_fast.scanner.BLOCK_BYTES", rng.choice([50, 1000, 1 << 20]))
+        monkeypatch.setattr("bpe_fast.blocks.BLOCK_BYTES", rng.choice([50, 1000, 1 << 20]))
         text = long_mixture(rng, rng.choice([200, 6000]), valid)
         assert pretokenize(text, pretokenizer) == reference.pretokenize(text, pretokenizer)
 

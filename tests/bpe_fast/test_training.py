@@ -120,6 +120,7 @@ def test_counts_past_32_bits():
         ("a", {"special_tokens": ["§"]}, ValueError, "ordinary bytes"),
         ("a", {"threads": 0}, ValueError, "at least 1"),
         ("a\ud800", {}, ValueError, "lone surrogate at character 1"),
+        ({"text": "a"}, {}, TypeError, "dictionary"),
         ([None], {}, TypeError, "not NoneType"),
         (pa.array(["a", None]), {}, ValueError, "null"),
         (pa.array([1]), {}, TypeError, "not int64"),

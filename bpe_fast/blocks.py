@@ -1,0 +1,80 @@
+"""Work through any input a block at a time, in threads. Counting and encoding both do."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from bpe_fast import special_tokens
+from bpe_fast.kernels.scan import ScanTable, next_restart
+from bpe_fast.parallel import interruptible, map_in_order
+from bpe_fast.pretokenizers import Pretokenizer
+from bpe_fast.progress import progress_bar
+from bpe_fast.scan_table import scan_table
+from bpe_fast.special_tokens import Split
+from bpe_fast.texts import Batch, Texts, batches, known_size
+
+BLOCK_BYTES = 1 << 20
+MAX_BLOCK_BYTES = 1 << 30
+
+_RESTART_WINDOW = 1 << 12
+
+Result = TypeVar("Result")
+
+
+class Job(NamedTuple):
+    """How to go through the input."""
+
+    pretokenizer: Pretokenizer
+    special_tokens: Sequence[str]
+    threads: int | None
+    progress: bool
+
+
+def map_blocks(
+    new_worker: Callable[[], Callable[[Split], Result]], texts: Texts, job: Job, action: str
+) -> Iterator[Result]:
+    """Give each block to a worker, and yield the results in order. A block's last part may go on in
+    the next block, and then has no ending."""
+
+    def new_waiter() -> Callable[[Split], tuple[Result, int]]:
+        worker = new_worker()
+        return lambda block: (
+            interruptible(len(block.parts.data), partial(worker, block)),
+            len(block.parts.data),
+        )
+
+    threads = job.threads if job.pretokenizer.is_built_in else 1  # `regex` holds the GIL
+    with progress_bar(job.progress, action, "B", known_size(texts)) as bar:
+        for result, size in map_in_order(new_waiter, blocks_of(texts, job), threads):
+            bar.update(size)
+            yield result
+
+
+def blocks_of(texts: Texts, job: Job) -> Iterator[Split]:
+    """Text is split only where that leaves its pieces as they are."""
+    table = scan_table(job.pretokenizer) if job.pretokenizer.is_built_in else None
+    for batch in batches(texts):
+        for (data, bounds), endings in special_tokens.split(batch, job.special_tokens):
+            start = first = 0
+            while first < len(endings):
+                stop = _block_end(table, Batch(data, bounds), start + BLOCK_BYTES)
+                if stop - start > MAX_BLOCK_BYTES:
+                    raise ValueError("a text runs for over 1 GiB with no place to cut it")
+                unfinished = int(np.searchsorted(bounds, stop, side="right")) - 1
+                local_bounds = np.clip(bounds[first : unfinished + 2], start, stop) - start
+                yield Split(Batch(data[start:stop], local_bounds), endings[first:unfinished])
+                start, first = stop, unfinished
+
+
+def _block_end(table: ScanTable | None, batch: Batch, earliest: int) -> int:
+    if earliest >= len(batch.data):
+        return len(batch.data)
+    text_end = int(batch.bounds[np.searchsorted(batch.bounds, earliest)])
+    if table and table.restart_pairs.any():
+        for start in range(earliest, text_end, _RESTART_WINDOW):
+            window = batch.data[start : min(start + _RESTART_WINDOW, text_end)].copy()
+            if (place := next_restart(table, window, 0, len(window))) < len(window):
+                return start + place
+    return text_end

@@ -1,0 +1,45 @@
+"""A tokenizer's merges, as the encoder's kernels look them up."""
+
+from typing import NamedTuple
+
+from bpe_fast.kernels.jit import Array, inline
+from bpe_fast.kernels.machine import spread, unsigned
+from bpe_fast.kernels.pair_table import KEY, find_row, pair_key
+from bpe_fast.kernels.trie import NO_TOKEN
+
+MERGED = 1  # the column of `Merges.pairs` that holds what a pair becomes; NO_TOKEN in an empty row
+
+# Columns of `Merges.tokens`. SHORTER is the longest other token that it starts with, or NO_TOKEN.
+LEFT, RIGHT, LENGTH, SHORTER = 0, 1, 2, 3
+
+
+class Merges(NamedTuple):
+    tokens: Array  # [token, column]
+    ids: Array  # [token] the id that users see
+    pairs: Array  # a pair table
+    maybe_merged: Array  # a bit for each hash of a pair: clear for most, and small enough to cache
+    trie: Array  # of the tokens that their own bytes encode to; no text gives the others
+
+
+@inline
+def _filter_bit(merges: Merges, key: int) -> tuple[int, int]:
+    bit = spread(key, 8 * len(merges.maybe_merged))
+    return bit >> unsigned(3), unsigned(1) << (bit & unsigned(7))
+
+
+@inline
+def add_merge(merges: Merges, left: int, right: int, token: int) -> None:
+    key = pair_key(left, right)
+    row, (byte, mask) = merges.pairs[find_row(merges.pairs, key)], _filter_bit(merges, key)
+    row[KEY], row[MERGED] = key, token
+    merges.maybe_merged[byte] |= mask
+
+
+@inline
+def merged(merges: Merges, left: int, right: int) -> int:
+    """The token that a pair becomes, or NO_TOKEN."""
+    key = pair_key(left, right)
+    byte, mask = _filter_bit(merges, key)
+    if not merges.maybe_merged[byte] & mask:
+        return NO_TOKEN
+    return merges.pairs[find_row(merges.pairs, key), MERGED]
