@@ -7,12 +7,12 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from bpe_fast import special_tokens
+from bpe_fast.kernels.jit import Array
 from bpe_fast.kernels.scan import ScanTable, next_restart
 from bpe_fast.parallel import interruptible, map_in_order
 from bpe_fast.pretokenizers import Pretokenizer
 from bpe_fast.progress import progress_bar
 from bpe_fast.scan_table import scan_table
-from bpe_fast.special_tokens import Split
 from bpe_fast.texts import Batch, Texts, batches, known_size
 
 BLOCK_BYTES = 1 << 20
@@ -30,15 +30,23 @@ class Job(NamedTuple):
     special_tokens: Sequence[str]
     threads: int | None
     progress: bool
+    whole_texts: bool = False  # no block ends inside a text
+
+
+class Block(NamedTuple):
+    """Its last part may go on in the next block, and then has no ending."""
+
+    parts: Batch
+    endings: Array  # as in `special_tokens.Split`
+    start: int  # bytes of plain text before it
 
 
 def map_blocks(
-    new_worker: Callable[[], Callable[[Split], Result]], texts: Texts, job: Job, action: str
+    new_worker: Callable[[], Callable[[Block], Result]], texts: Texts, job: Job, action: str
 ) -> Iterator[Result]:
-    """Give each block to a worker, and yield the results in order. A block's last part may go on in
-    the next block, and then has no ending."""
+    """Give each block to a worker, and yield the results in order."""
 
-    def new_waiter() -> Callable[[Split], tuple[Result, int]]:
+    def new_waiter() -> Callable[[Block], tuple[Result, int]]:
         worker = new_worker()
         return lambda block: (
             interruptible(len(block.parts.data), partial(worker, block)),
@@ -52,9 +60,14 @@ def map_blocks(
             yield result
 
 
-def blocks_of(texts: Texts, job: Job) -> Iterator[Split]:
+def blocks_of(texts: Texts, job: Job) -> Iterator[Block]:
     """Text is split only where that leaves its pieces as they are."""
-    table = scan_table(job.pretokenizer) if job.pretokenizer.is_built_in else None
+    table = (
+        scan_table(job.pretokenizer)
+        if job.pretokenizer.is_built_in and not job.whole_texts
+        else None
+    )
+    done = 0
     for batch in batches(texts):
         for (data, bounds), endings in special_tokens.split(batch, job.special_tokens):
             start = first = 0
@@ -64,7 +77,8 @@ def blocks_of(texts: Texts, job: Job) -> Iterator[Split]:
                     raise ValueError("a text runs for over 1 GiB with no place to cut it")
                 unfinished = int(np.searchsorted(bounds, stop, side="right")) - 1
                 local_bounds = np.clip(bounds[first : unfinished + 2], start, stop) - start
-                yield Split(Batch(data[start:stop], local_bounds), endings[first:unfinished])
+                yield Block(Batch(data[start:stop], local_bounds), endings[first:unfinished], done)
+                done += stop - start
                 start, first = stop, unfinished
 
 

@@ -16,3 +16,7 @@ def spell(token: bytes) -> str:
     'ĠÎ¼'
     """
     return token.decode("latin-1").translate(ALPHABET)
+
+
+# With characters as units, text is spelled as it is, and a byte that is no character by its value.
+FALLBACK_ALPHABET = [chr(byte) if byte < 0x80 else f"<0x{byte:02X}>" for byte in range(256)]

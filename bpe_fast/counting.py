@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bpe_fast.blocks import Job, map_blocks
+from bpe_fast.blocks import Block, Job, map_blocks
 from bpe_fast.buffers import with_room
 from bpe_fast.kernels.intern import tally
 from bpe_fast.kernels.jit import Array
 from bpe_fast.piece_table import PieceTable
 from bpe_fast.pretokenizers import Pretokenizer
+from bpe_fast.refining import Step, refine
 from bpe_fast.scanner import Scanner
-from bpe_fast.special_tokens import Split
 from bpe_fast.texts import Texts
 
 
@@ -32,7 +32,7 @@ class _Counter:
         self._table = PieceTable()
         self.counts = np.zeros(0, np.int64)
 
-    def __call__(self, block: Split) -> tuple["_Counter", tuple[Array, Array]]:
+    def __call__(self, block: Block) -> tuple["_Counter", tuple[Array, Array]]:
         """Returns itself, and the pieces that are new to it."""
         n_known = len(self._table)
         data, cuts, _ = self._scanner.scan(block.parts)
@@ -53,4 +53,16 @@ def count_pieces(texts: Texts, job: Job) -> PieceCounts:
     for counter, id_runs in shared_ids.items():
         ids = np.concatenate(id_runs)
         counts[ids] += counter.counts[: len(ids)]
+    return PieceCounts(table.data, table.offsets, counts)
+
+
+def refined(pieces: PieceCounts, steps: list[Step]) -> PieceCounts:
+    """The distinct parts that the steps make of the pieces."""
+    if not steps:
+        return pieces
+    data, cuts, firsts = refine(steps, pieces.data, pieces.offsets.astype(np.uint32))
+    table = PieceTable()
+    ids = table.add(data, cuts)
+    counts = np.zeros(len(table), np.int64)
+    np.add.at(counts, ids, np.repeat(pieces.counts, np.diff(firsts)))
     return PieceCounts(table.data, table.offsets, counts)

@@ -3,17 +3,14 @@ is not implemented here is refused by name."""
 
 import json
 from pathlib import Path
-from typing import Any
 
 from bpe_fast import pretokenizers, storage, unicode
-from bpe_fast.byte_spelling import ALPHABET
-from bpe_fast.file_writing import pre_tokenizer_steps
-from bpe_fast.options import Options
+from bpe_fast.byte_spelling import ALPHABET, FALLBACK_ALPHABET
+from bpe_fast.file_writing import Json, document_of, pre_tokenizer_steps
+from bpe_fast.options import Options, Unit
 from bpe_fast.pretokenizers import PRETOKENIZERS, Pretokenizer
 from bpe_fast.storage import StrPath
 from bpe_fast.vocabulary import ABSENT, Vocabulary
-
-Json = dict[str, Any]
 
 _MODEL_SETTINGS = ("dropout", "continuing_subword_prefix", "end_of_word_suffix", "byte_fallback")
 
@@ -21,9 +18,7 @@ _MODEL_SETTINGS = ("dropout", "continuing_subword_prefix", "end_of_word_suffix",
 def read(path: StrPath) -> tuple[Vocabulary, Options]:
     data = Path(path).read_bytes()
     try:
-        document = json.loads(data)
-        _refuse_other_components(document)
-        return _vocabulary(document), _options(document, path)
+        return _contents(json.loads(data), path)
     except KeyError as error:
         raise ValueError(f"cannot load the tokenizer {path}: it lacks {error}") from error
     except (
@@ -35,6 +30,25 @@ def read(path: StrPath) -> tuple[Vocabulary, Options]:
         RecursionError,
     ) as error:
         raise ValueError(f"cannot load the tokenizer {path}: {error}") from error
+
+
+def _contents(document: Json, path: StrPath) -> tuple[Vocabulary, Options]:
+    options = _stored_options(document["model"], path)
+    if options and (options.unit != "byte" or options.markers):
+        vocabulary = (
+            _words(document) if options.unit == "word" else _vocabulary(document, options.unit)
+        )
+        if document != json.loads(json.dumps(document_of(vocabulary, options))):
+            raise ValueError("its parts do not agree")
+        return vocabulary, options
+    _refuse_other_components(document)
+    vocabulary, steps = (
+        _vocabulary(document, "byte"),
+        _steps(document.get("pre_tokenizer"), "pretokenizers"),
+    )
+    if options and _expresses(steps, options.cutter(vocabulary.size)):
+        return vocabulary, options
+    return vocabulary, Options(_recognize(steps), ties="huggingface")
 
 
 def _unsupported(component: str) -> ValueError:
@@ -77,19 +91,13 @@ def _steps(component: Json | None, key: str) -> list[Json]:
     return list(component[key]) if component["type"] == "Sequence" else [component]
 
 
-def _options(document: Json, path: StrPath) -> Options:
-    steps = _steps(document.get("pre_tokenizer"), "pretokenizers")
-    if "bpe_fast" not in document["model"]:
-        return Options(_recognize(steps), ties="huggingface")
-    header = storage.check_stamp(document["model"]["bpe_fast"], "tokenizer", path)
+def _stored_options(model: Json, path: StrPath) -> Options | None:
+    if "bpe_fast" not in model:
+        return None
+    header = storage.check_stamp(model["bpe_fast"], "tokenizer", path)
     if header["unicode_version"] != unicode.VERSION:
         raise _unsupported(f"Unicode {header['unicode_version']}")
-    pretokenizer = pretokenizers.choose(pattern=header["pattern"])
-    if not _expresses(steps, pretokenizer):  # another program has changed it
-        pretokenizer = _recognize(steps)
-    return Options(
-        pretokenizer, header["ties"], header["min_frequency"], header["max_token_length"]
-    )
+    return Options.named(**header["options"])
 
 
 def _recognize(steps: list[Json]) -> Pretokenizer:
@@ -97,7 +105,7 @@ def _recognize(steps: list[Json]) -> Pretokenizer:
     if pattern is not None and _expresses(steps, Pretokenizer("pattern", pattern, None)):
         return pretokenizers.choose(pattern=pattern)  # it is one that all engines read alike
     for pretokenizer in PRETOKENIZERS.values():
-        if _expresses(steps, pretokenizer):
+        if not pretokenizer.is_lossy and _expresses(steps, pretokenizer):
             return pretokenizer
     raise _unsupported(f"the pre-tokenizer {json.dumps(steps or None, ensure_ascii=False)}")
 
@@ -109,13 +117,32 @@ def _expresses(steps: list[Json], pretokenizer: Pretokenizer) -> bool:
     return effects(steps) == effects(pre_tokenizer_steps(pretokenizer))
 
 
-def _vocabulary(document: Json) -> Vocabulary:
+def _words(document: Json) -> Vocabulary:
+    words = [bytes(map(ALPHABET.index, word)) for word in document["model"]["words"]]
+    merges = [tuple(pair) for pair in document["model"]["merges"]]
+    if (
+        len(set(words)) < len(words)
+        or len(set(merges)) < len(merges)
+        or min(map(len, words), default=2) < 2
+    ):
+        raise ValueError("a word or a merge is there twice")
+    special_tokens = [token["content"] for token in document["added_tokens"]]
+    return Vocabulary(merges, special_tokens, unit="word", units=words)
+
+
+def _vocabulary(document: Json, unit: Unit) -> Vocabulary:
     ids = document["model"]["vocab"]
     special_ids = {token["content"]: token["id"] for token in document.get("added_tokens", [])}
     if not all(type(i) is int and i >= 0 for i in [*ids.values(), *special_ids.values()]):
         raise ValueError("an id is not a whole number of 0 or more")
-    tokens = {name: byte for byte, name in enumerate(ALPHABET) if name in ids}
-    merges, own_ids = [], [ids.get(name, ABSENT) for name in ALPHABET]
+    units = [
+        n
+        for n in ids
+        if unit == "char" and len(n) == 1 and not n.isascii() and n not in special_ids
+    ]
+    base = [*(ALPHABET if unit == "byte" else FALLBACK_ALPHABET), *units]
+    tokens = {name: token for token, name in enumerate(base) if name in ids}
+    merges, own_ids = [], [ids.get(name, ABSENT) for name in base]
     for merge in document["model"]["merges"]:
         left, right = merge.split(" ") if isinstance(merge, str) else merge
         if left not in tokens or right not in tokens:
@@ -128,4 +155,10 @@ def _vocabulary(document: Json) -> Vocabulary:
     for name, token in ids.items():
         if name not in tokens and special_ids.get(name) != token:
             raise _unsupported(f"the token {name!r}, which is neither merged nor special,")
-    return Vocabulary(merges, list(special_ids), [*own_ids, *special_ids.values()])
+    return Vocabulary(
+        merges,
+        list(special_ids),
+        [*own_ids, *special_ids.values()],
+        unit=unit,
+        units=[n.encode() for n in units],
+    )

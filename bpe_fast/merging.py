@@ -6,85 +6,102 @@ import numpy as np
 
 from bpe_fast.buffers import id_dtype, power_of_two, with_room
 from bpe_fast.byte_spelling import HUGGING_FACE_IDS
-from bpe_fast.counting import PieceCounts
-from bpe_fast.kernels.byte_pairs import index_byte_pairs
+from bpe_fast.kernels.first_pairs import Sequences, index_first_pairs, tally_first_pairs
 from bpe_fast.kernels.jit import Array
 from bpe_fast.kernels.merge import RUN, Neighbours, learn_merges
-from bpe_fast.kernels.pair_index import N_PAIRS, N_QUEUED, PairIndex
+from bpe_fast.kernels.pair_index import N_PAIRS, N_QUEUED, WEIGHT, PairIndex
 from bpe_fast.kernels.pair_table import insert_rows
 from bpe_fast.kernels.symbols import CELL, Symbols
 from bpe_fast.options import Options
 from bpe_fast.parallel import interruptible
 from bpe_fast.progress import progress_bar
-from bpe_fast.vocabulary import check_total_length
+from bpe_fast.vocabulary import Vocabulary, check_total_length
 
 MAX_POSITIONS = (1 << 32) - 1  # sites are uint32
+_WIDEST_SQUARE = 1024  # tokens, beyond which their first pairs are tallied in a hash table
 
 
 def merges_from(
-    pieces: PieceCounts, n_wanted: int, given: Array, options: Options, progress: bool
+    pieces: Sequences, sizes: Array, start: Vocabulary, n_new: int, options: Options, progress: bool
 ) -> Array:
-    """The first `n_wanted` merges, or all that there are. The first of them are `given`."""
-    lengths = np.diff(pieces.offsets)
-    n_byte_pairs = int(lengths.sum()) - len(lengths)
-    merges = np.zeros((min(n_wanted, len(given) + n_byte_pairs), 2), np.int32)
-    merges[: len(given)] = given
-    if len(merges) == len(given):
+    """Up to `n_new` more merges. The pieces are distinct, in `start`'s tokens, `sizes` long."""
+    n_pairs = int(pieces.bounds[-1]) - len(pieces.counts)
+    merges, first_token = np.zeros((min(n_new, n_pairs), 2), np.int32), start.first_special
+    if not len(merges):
         return merges
-    symbols = _blank_symbols(lengths, gap=256 + len(merges))
+    symbols = _blank_symbols(sizes, start.lengths, gap=first_token + len(merges))
     max_length = options.max_token_length or MAX_POSITIONS
-    whole_tokens = pieces.counts[(lengths > 1) & (lengths <= max_length)]
-    min_merged = max(options.min_frequency, _lowest_possible_count(whole_tokens, len(merges)))
+    could_be_tokens = (np.diff(pieces.bounds) > 1) & (sizes <= max_length)
+    if (inert := start.inert_tokens()).any() and (is_inert := inert[pieces.tokens]).any():
+        could_be_tokens &= ~np.logical_or.reduceat(is_inert, pieces.bounds[:-1])
+        pieces = pieces._replace(tokens=np.where(is_inert, np.uint32(symbols.gap), pieces.tokens))
+    lowest_count = _lowest_possible_count(pieces.counts[could_be_tokens], len(merges))
     index = PairIndex(
         pairs=np.zeros((0, 4), np.int64),
-        # Each site merged takes one pair of bytes away, and lists at most two new sites. Pages
+        # Each site merged takes one of the first pairs away, and lists at most two new sites. Pages
         # that are never written cost no memory.
-        sites=np.empty(4 * n_byte_pairs + 1, np.uint32),
+        sites=np.empty(4 * n_pairs + 1, np.uint32),
         queue=np.zeros((0, 3), np.int64),
         used=np.zeros(3, np.int64),
         tie_order=_tie_order(options, symbols.gap),
-        min_count=1 if len(given) else min_merged,  # a given pair may be as rare as it likes
-        min_merged=min_merged,
+        min_count=max(options.min_frequency, lowest_count),
         max_length=max_length,
     )
-    index = _with_room_for(index, min(n_byte_pairs, 256 * 256))
-    tallies = np.zeros((256 * 256, 2), np.int64)
-    interruptible(n_byte_pairs, partial(index_byte_pairs, index, symbols, *pieces, tallies))
-    sides = _neighbours(symbols, n_byte_pairs), _neighbours(symbols, n_byte_pairs)
+    index = interruptible(n_pairs, partial(_indexed, index, symbols, pieces))
+    sides = _neighbours(symbols, n_pairs), _neighbours(symbols, n_pairs)
     n_merges, pairs_left = 0, True
     with progress_bar(progress, "Merging", " merges", len(merges)) as bar:
         while pairs_left and n_merges < len(merges):
-            index = _with_room_for(index, 2 * (256 + n_merges) + 2)
-            step = partial(learn_merges, index, symbols, *sides, merges, n_merges, len(given))
-            n_merges, pairs_left = interruptible(n_byte_pairs, step)
+            index = _with_room_for(index, 2 * (first_token + n_merges) + 2)
+            step = partial(learn_merges, index, symbols, *sides, merges, n_merges, first_token)
+            n_merges, pairs_left = interruptible(n_pairs, step)
             bar.update(n_merges - bar.n)
-    check_total_length(symbols.lengths[: 256 + n_merges])
+    check_total_length(symbols.lengths[: first_token + n_merges])
     return merges[:n_merges]
+
+
+def _indexed(index: PairIndex, symbols: Symbols, pieces: Sequences) -> PairIndex:
+    tokens = pieces.tokens[: pieces.bounds[-1]]
+    width = int(tokens.max()) + 1
+    if width <= _WIDEST_SQUARE:
+        n_rows = width * width
+    else:
+        keys = np.sort(tokens[:-1].astype(np.int64) * width + tokens[1:])
+        width, n_rows = 0, power_of_two(2 + 2 * int((keys[1:] != keys[:-1]).sum()))
+    tallies = np.zeros((n_rows, 3), np.int64)
+    tally_first_pairs(pieces, tallies, width)
+    n_kept = int((tallies[:, 1 + WEIGHT] >= index.min_count).sum())
+    index = _with_room_for(index, n_kept + 4 * symbols.gap)  # about what merging adds
+    index_first_pairs(index, symbols, pieces, tallies, width)
+    return index
 
 
 def _tie_order(options: Options, n_tokens: int) -> Array:
     if options.ties == "first":
         return np.zeros(0, np.int64)
-    return np.concatenate([HUGGING_FACE_IDS, np.arange(256, n_tokens)])
+    order = np.arange(n_tokens)
+    if options.unit == "byte":
+        order[:256] = HUGGING_FACE_IDS
+    return order
 
 
 def _lowest_possible_count(counts: Array, n_merges: int) -> int:
     """A count that each of the first n merges reaches: that of the nth most frequent piece.
 
-    Before any of them there are fewer than n merged tokens, so one of the n most frequent pieces
+    Before any of them there are fewer than n new tokens, so one of the n most frequent pieces
     that could become one is not yet a single token, and its pairs are at least as frequent as it.
     """
     return int(np.partition(counts, -n_merges)[-n_merges]) if n_merges <= len(counts) else 1
 
 
-def _blank_symbols(lengths: Array, gap: int) -> Symbols:
-    n_cells = 1 + int((lengths // CELL + 1).sum())
+def _blank_symbols(sizes: Array, lengths: Array, gap: int) -> Symbols:
+    n_cells = 1 + int((sizes // CELL + 1).sum())
     if n_cells * CELL > MAX_POSITIONS:
         raise ValueError("the distinct pieces come to over 4 GiB: train on a sample of the text")
     return Symbols(
         tokens=np.full(n_cells * CELL, gap, id_dtype(gap + 1)),
         weights=np.zeros(n_cells, np.int64),
-        lengths=np.ones(gap + 1, np.uint32),
+        lengths=np.append(lengths, np.ones(gap + 1 - len(lengths), np.uint32)),
         gap=gap,
     )
 

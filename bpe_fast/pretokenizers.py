@@ -1,9 +1,13 @@
 """The pre-tokenizers. Each is defined by a pattern, which the reference runs as it stands, the
 scanner turns into a table, and a saved tokenizer carries."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import regex
+
+from bpe_fast.enclitics import greek, latin
+from bpe_fast.enclitics.rule import Rule, suffix_rule
 
 
 class Pretokenizer(NamedTuple):
@@ -13,6 +17,8 @@ class Pretokenizer(NamedTuple):
     name: str
     pattern: str
     character_sets: tuple[str, ...] | None
+    enclitics: Rule | None = None  # cuts the pattern's pieces further
+    is_lossy: bool = False  # it drops white space, and unseen characters become [UNK]
 
     @property
     def is_built_in(self) -> bool:
@@ -28,13 +34,35 @@ _BASIC_SETS = (r"\p{L}", r"\p{N}", r"\s", " ")
 _CONTRACTION_SETS = ("'", "[stmd]", "[rv]", "e", "l")
 _ANY_CASE_SETS = (*_BASIC_SETS, r"[\r\n]", *(f"(?i:{s})" for s in _CONTRACTION_SETS))
 
+_WORD = r"\p{L}[\p{L}\p{M}]*"
+_NOT_WORDS = rf" ?\p{{N}}+|{_SIGNS}|{_SPACES}"
+_WORDS = Pretokenizer("words", f" ?{_WORD}|{_NOT_WORDS}", (*_BASIC_SETS, r"\p{M}"))
+
+# What \w means to Hugging Face: joiners, and letters in circles and squares, count.
+WORD_SIGNS = "\u200c\u200dⒶ-ⓩ\U0001f130-\U0001f149\U0001f150-\U0001f169\U0001f170-\U0001f189"
+_HF_WORD = r"\p{L}\p{M}\p{Nd}\p{Nl}\p{Pc}" + WORD_SIGNS
+
 _BUILT_IN = [
     Pretokenizer("none", r"[\s\S]+", ()),
     Pretokenizer("whitespace", r"\s+\S*|\S+", (r"\s",)),
+    _WORDS,
+    _WORDS._replace(name="phrases", pattern=f" ?{_WORD}(?: {_WORD})*|{_NOT_WORDS}"),
+    _WORDS._replace(name="latin", enclitics=latin.RULE),
+    _WORDS._replace(
+        name="latin-suffix", enclitics=suffix_rule(["que", "ve", "ne", "met", "ce", "ci"])
+    ),
+    # A spacing koronis may stand inside a word, for crasis.
     Pretokenizer(
-        "words",
-        rf" ?\p{{L}}[\p{{L}}\p{{M}}]*| ?\p{{N}}+|{_SIGNS}|{_SPACES}",
-        (*_BASIC_SETS, r"\p{M}"),
+        "greek",
+        rf" ?\p{{L}}[\p{{L}}\p{{M}}᾽᾿]*['’]?|{_NOT_WORDS}",
+        (*_BASIC_SETS, r"\p{M}", "[᾽᾿]", "['’]"),
+        greek.RULE,
+    ),
+    Pretokenizer(
+        "hf-whitespace",
+        rf"[{_HF_WORD}]+|[^{_HF_WORD}\s]+|\s+",
+        (f"[{_HF_WORD}]", r"\s"),
+        is_lossy=True,
     ),
     Pretokenizer(
         "gpt2",
@@ -64,8 +92,14 @@ _BUILT_IN = [
 PRETOKENIZERS = {pretokenizer.name: pretokenizer for pretokenizer in _BUILT_IN}
 
 
-def choose(name: str = "words", pattern: str | None = None) -> Pretokenizer:
-    """The pre-tokenizer that a user's two options stand for."""
+def choose(
+    name: str = "words", pattern: str | None = None, suffixes: Sequence[str] | None = None
+) -> Pretokenizer:
+    """The pre-tokenizer that a user's options stand for."""
+    if suffixes is not None:
+        if name != "latin-suffix" or pattern is not None:
+            raise ValueError("suffixes go with pretokenizer='latin-suffix' only")
+        return PRETOKENIZERS[name]._replace(enclitics=suffix_rule(suffixes))
     if pattern is None:
         if name not in PRETOKENIZERS:
             choices = ", ".join(PRETOKENIZERS)
@@ -79,5 +113,9 @@ def choose(name: str = "words", pattern: str | None = None) -> Pretokenizer:
         regex.compile(pattern)
     except regex.error as error:
         raise ValueError(f"the pattern is not a regular expression: {error}") from None
-    same = (built_in for built_in in _BUILT_IN if built_in.pattern == pattern)
+    same = (
+        built_in
+        for built_in in _BUILT_IN
+        if built_in == Pretokenizer(built_in.name, pattern, built_in.character_sets)
+    )
     return next(same, Pretokenizer("pattern", pattern, None))

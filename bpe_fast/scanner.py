@@ -1,5 +1,6 @@
 """Cut text into pieces."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple, overload
 
@@ -12,6 +13,7 @@ from bpe_fast.kernels.machine import PADDING
 from bpe_fast.kernels.scan import INVALID, scan_texts
 from bpe_fast.pattern_cuts import pattern_cuts
 from bpe_fast.pretokenizers import Pretokenizer, choose
+from bpe_fast.refining import refine, steps_of
 from bpe_fast.scan_table import scan_table
 from bpe_fast.texts import Batch, Text
 
@@ -61,21 +63,38 @@ def _as_utf8(texts: Batch) -> Array:
 
 
 @overload
-def pretokenize(text: str, pretokenizer: str = ..., pattern: str | None = ...) -> list[str]: ...
-@overload
-def pretokenize(text: bytes, pretokenizer: str = ..., pattern: str | None = ...) -> list[bytes]: ...
 def pretokenize(
-    text: Text, pretokenizer: str = "words", pattern: str | None = None
+    text: str,
+    pretokenizer: str = ...,
+    pattern: str | None = ...,
+    *,
+    suffixes: Sequence[str] | None = ...,
+) -> list[str]: ...
+@overload
+def pretokenize(
+    text: bytes,
+    pretokenizer: str = ...,
+    pattern: str | None = ...,
+    *,
+    suffixes: Sequence[str] | None = ...,
+) -> list[bytes]: ...
+def pretokenize(
+    text: Text,
+    pretokenizer: str = "words",
+    pattern: str | None = None,
+    *,
+    suffixes: Sequence[str] | None = None,
 ) -> list[str] | list[bytes]:
     """Cut a text into the pieces that no token may cross.
 
-    >>> pretokenize("arma virumque, cano")
-    ['arma', ' virumque', ',', ' cano']
+    >>> pretokenize("arma virumque cano", "latin")
+    ['arma', ' virum', 'que', ' cano']
     """
-    chosen = choose(pretokenizer, pattern)
-    scanner = Scanner(chosen)
+    chosen = choose(pretokenizer, pattern, suffixes)
+    scanner, steps = Scanner(chosen), steps_of(chosen, markers=())
     pieces: list[bytes] = []
-    for block, _ in blocks_of([text], Job(chosen, (), threads=1, progress=False)):
-        data, cuts = block.data.tobytes(), scanner.scan(block).cuts.tolist()
-        pieces += (data[start:stop] for start, stop in pairwise(cuts))
+    for block in blocks_of([text], Job(chosen, (), threads=1, progress=False)):
+        data, cuts, _ = refine(steps, *scanner.scan(block.parts)[:2])
+        whole = data[: cuts[-1]].tobytes()
+        pieces += (whole[start:stop] for start, stop in pairwise(cuts.tolist()))
     return [piece.decode() for piece in pieces] if isinstance(text, str) else pieces

@@ -62,6 +62,16 @@ def batches(texts: Texts) -> Iterator[Batch]:
         yield _join(gathered)
 
 
+def as_arrow(batch: Batch) -> pa.LargeBinaryArray:
+    buffers = [None, pa.py_buffer(batch.bounds), pa.py_buffer(batch.data)]
+    return pa.Array.from_buffers(pa.large_binary(), len(batch.bounds) - 1, buffers)
+
+
+def held(texts: Texts) -> pa.ChunkedArray:
+    """The input in a form that can be read again."""
+    return pa.chunked_array(map(as_arrow, batches(texts)), pa.large_binary())
+
+
 def known_size(texts: Texts) -> int | None:
     """The input's size in bytes, where that is known without reading it."""
     return texts.nbytes if isinstance(texts, pa.Array | pa.ChunkedArray) else None

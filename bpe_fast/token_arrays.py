@@ -1,14 +1,16 @@
 """An encoded corpus on disk: tokens.npy, documents.arrow and tokenizer.json in one folder."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Protocol
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from bpe_fast import storage
+from bpe_fast.block_encoder import Encoded
 from bpe_fast.buffers import id_dtype
 from bpe_fast.kernels.jit import Array
 from bpe_fast.storage import StrPath
@@ -18,17 +20,30 @@ EOS = "[EOS]"
 _FILES = ("tokens.npy", "documents.arrow", "tokenizer.json")
 
 
+class Encodes(Protocol):
+    """What is needed of a tokenizer here, so that those of other libraries can serve too."""
+
+    @property
+    def vocab_size(self) -> int: ...
+    @property
+    def special_tokens(self) -> dict[str, int]: ...
+    @property
+    def token_lengths(self) -> Array: ...
+    def encode_stream(self, texts: pa.ChunkedArray, *, progress: bool) -> Iterator[Encoded]: ...
+    def save(self, path: StrPath) -> None: ...
+
+
 @dataclass(frozen=True)
 class TokenArrays:
     """Document d is `tokens[start[d] : stop[d]]`. If the tokenizer has `[EOS]`, one precedes it."""
 
     tokens: Array  # memory-mapped
     documents: pa.Table  # id, split, start, stop, n_bytes
-    tokenizer: Tokenizer
+    tokenizer: Encodes
 
     @classmethod
     def write(
-        cls, folder: StrPath, corpus: pa.Table, tokenizer: Tokenizer, *, progress: bool = False
+        cls, folder: StrPath, corpus: pa.Table, tokenizer: Encodes, *, progress: bool = False
     ) -> "TokenArrays":
         """Encode a table with the columns `id`, `split` and `text`, straight to disk."""
         with storage.atomic_folder(folder, _FILES) as staging:
@@ -40,13 +55,14 @@ class TokenArrays:
             header = storage.stamp("tokens", corpus=storage.header_of(corpus))
             storage.write_arrow(storage.with_header(documents, header), staging / "documents.arrow")
             tokenizer.save(staging / "tokenizer.json")
-        return cls.open(folder)
+        return cls.open(folder, tokenizer)
 
     @classmethod
-    def open(cls, folder: StrPath) -> "TokenArrays":
+    def open(cls, folder: StrPath, tokenizer: Encodes | None = None) -> "TokenArrays":
+        """`tokenizer` is for arrays whose own `Tokenizer.load` cannot read."""
         documents = storage.read_arrow(Path(folder, "documents.arrow"), "tokens")
         tokens = np.load(Path(folder, "tokens.npy"), mmap_mode="r")
-        return cls(tokens, documents, Tokenizer.load(Path(folder, "tokenizer.json")))
+        return cls(tokens, documents, tokenizer or Tokenizer.load(Path(folder, "tokenizer.json")))
 
     def split(self, name: str) -> tuple[Array, pa.Table]:
         """One split's tokens, each `[EOS]` included, and its rows of `documents`. The tokens stay
@@ -62,7 +78,7 @@ class TokenArrays:
 
 
 def _write_tokens(
-    file: BinaryIO, texts: pa.ChunkedArray, tokenizer: Tokenizer, progress: bool
+    file: BinaryIO, texts: pa.ChunkedArray, tokenizer: Encodes, progress: bool
 ) -> tuple[Array, Array]:
     """Write an .npy file. Returns where each text starts and stops in it."""
     dtype = np.dtype(id_dtype(tokenizer.vocab_size))

@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
-from bpe_fast import file_reading, file_writing, tiktoken_export
+from bpe_fast import file_reading, file_writing, markers, tiktoken_export
+from bpe_fast.block_encoder import Encoded
 from bpe_fast.buffers import with_room
-from bpe_fast.encoder import Encoded, Encoder
+from bpe_fast.encoder import Encoder
 from bpe_fast.kernels.jit import Array
 from bpe_fast.options import Options
 from bpe_fast.storage import StrPath
@@ -22,15 +23,15 @@ if TYPE_CHECKING:
 
 
 class Tokenizer:
-    """A byte-level BPE tokenizer. Get one from `bpe_fast.train` or `Tokenizer.load`."""
+    """A BPE tokenizer. Get one from `bpe_fast.train` or `Tokenizer.load`."""
 
     def __init__(self, vocabulary: Vocabulary, options: Options) -> None:
         self.vocabulary, self.options = vocabulary, options
 
     @property
     def merges(self) -> Array:
-        """An (n, 2) array of the two ids that each merge joins. Row i makes id 256 + i, unless the
-        tokenizer is from elsewhere and has ids of its own."""
+        """An (n, 2) array of the two ids that each merge joins. With byte units row i makes id
+        256 + i, unless the tokenizer is from elsewhere and has ids of its own."""
         return self.vocabulary.ids[self.vocabulary.merges]
 
     @property
@@ -43,63 +44,110 @@ class Tokenizer:
         return self.options.pretokenizer.pattern
 
     @property
+    def is_lossless(self) -> bool:
+        """False if it drops white space and has `[UNK]`, so that its ids lose some text."""
+        return not self.options.pretokenizer.is_lossy
+
+    @property
     def vocab_size(self) -> int:
-        """The number of ids: the bytes, then the merges, then the special tokens."""
+        """The number of ids: the base tokens, then the merges, then the special tokens."""
         return self.vocabulary.size
 
     @property
     def special_tokens(self) -> dict[str, int]:
         """The id of each special token."""
-        ids = self.vocabulary.ids[self.vocabulary.first_special :].tolist()
+        ids = self.vocabulary.special_ids.tolist()
         return dict(zip(self.vocabulary.special_tokens, ids, strict=True))
 
     @property
     def token_lengths(self) -> Array:
-        """For each id, the number of bytes that it stands for."""
-        return np.diff(self.vocabulary.table.offsets)
+        """For each id, the bytes of text that it stands for. A no-space marker has -1."""
+        return self._sum_over_tokens(self._bytes_stood_for())
+
+    def _bytes_stood_for(self) -> Array:
+        data = self.vocabulary.table.values
+        if not self.options.markers:
+            return np.ones(len(data), np.int8)
+        return (data < markers.ESCAPE).astype(np.int8) - (data == markers.NO_SPACE)
+
+    def _sum_over_tokens(self, by_byte: Array) -> Array:
+        return np.add.reduceat(by_byte, self.vocabulary.table.offsets, dtype=np.int64)[:-1]
 
     def token_bytes(self, token: int) -> bytes:
         """The bytes that an id stands for, which need not be whole characters."""
         return self.vocabulary.tokens[self.vocabulary.checked([token]).item()]
 
-    def token_text(self, token: int) -> str:
+    def token_text(self, token: int, errors: str = "backslashreplace") -> str:
         r"""A token for people to read, with `\xce` for a byte that is only part of a character."""
-        return self.token_bytes(token).decode("utf-8", "backslashreplace")
+        content = self.token_bytes(token)
+        content = markers.readable(content) if self.options.markers else content
+        return content.decode("utf-8", errors)
 
     def encode(
-        self, text: Text, *, allow_special: bool = False, threads: int | None = None
+        self,
+        text: Text,
+        *,
+        allow_special: bool = False,
+        dropout: float = 0,
+        seed: int | None = None,
+        threads: int | None = None,
     ) -> Array:
         """The ids of one text: uint16 where the vocabulary fits, else uint32.
 
-        Special tokens in the text are plain text unless `allow_special` is set.
+        Special tokens in the text are plain text unless `allow_special` is set. With `dropout`,
+        each merge is passed over with that probability; a `seed` makes the result repeatable.
         """
-        return self._encoder.encode(to_bytes(text), allow_special, threads)
+        data = to_bytes(text)
+        if not dropout and (ids := self._encoder.encode_short(data, allow_special)) is not None:
+            return ids
+        parts = self._encoder.stream(
+            data, allow_special=allow_special, dropout=dropout, seed=seed, threads=threads
+        )
+        return np.concatenate([part.ids for part in parts])
 
     def encode_stream(
         self,
         texts: Texts,
         *,
         allow_special: bool = False,
+        dropout: float = 0,
+        seed: int | None = None,
         threads: int | None = None,
         progress: bool = False,
     ) -> Iterator[Encoded]:
         """The ids of many texts, about a megabyte of text at a time, for output that is too large
         to hold. Each part has `ids`, and `text_ends`: the places in them at which texts end."""
-        return self._encoder.stream(texts, allow_special, threads, progress)
+        return self._encoder.stream(
+            texts,
+            allow_special=allow_special,
+            dropout=dropout,
+            seed=seed,
+            threads=threads,
+            progress=progress,
+        )
 
     def encode_batch(
         self,
         texts: Texts,
         *,
         allow_special: bool = False,
+        dropout: float = 0,
+        seed: int | None = None,
         threads: int | None = None,
         progress: bool = False,
     ) -> pa.LargeListArray:
         """A list of ids for each text. `.values` and `.offsets` convert to NumPy with no copy."""
-        # There are no more ids than bytes, and pages that are never written cost nothing.
+        # There are seldom more ids than bytes, and pages that are never written cost nothing.
         ids = np.empty(min(known_size(texts) or 0, 1 << 30), self.vocabulary.dtype)
         offsets, done = [np.zeros(1, np.int64)], 0
-        for part in self._encoder.stream(texts, allow_special, threads, progress):
+        for part in self._encoder.stream(
+            texts,
+            allow_special=allow_special,
+            dropout=dropout,
+            seed=seed,
+            threads=threads,
+            progress=progress,
+        ):
             ids = with_room(ids, done + len(part.ids), keep=done)
             ids[done : done + len(part.ids)] = part.ids
             offsets.append(done + part.text_ends)
@@ -113,6 +161,8 @@ class Tokenizer:
         """For each size, `truncate(size).encode_batch(texts)`. The text is encoded only once: the
         ids at a smaller size are these with their last merges undone."""
         smaller = [self.truncate(size).vocabulary for size in vocab_sizes]
+        if self.options.superword_from:
+            raise ValueError("superwords cut the text otherwise at each size: use truncate")
         encoded = self.encode_batch(texts, threads=threads)
         rows, groups = encoded.values.to_numpy(), encoded.offsets.to_numpy()
         for vocabulary in smaller:
@@ -126,7 +176,8 @@ class Tokenizer:
 
     def decode_bytes(self, ids: ArrayLike, *, threads: int | None = None) -> bytes:
         """Exactly the bytes that were encoded."""
-        return self.vocabulary.table.join_to_bytes(self.vocabulary.checked(ids), threads)
+        joined = self.vocabulary.table.join_to_bytes(self.vocabulary.checked(ids), threads)
+        return markers.restore(joined) if self.options.markers else joined
 
     def decode(self, ids: ArrayLike) -> str:
         """The text of the ids. Bytes that form no character become U+FFFD."""
@@ -136,24 +187,27 @@ class Tokenizer:
         """An (n, 2) array of each token's start and stop in the text that the ids encode. A token
         that holds part of a character spans that whole character. For text that is not
         UTF-8, only byte offsets have a meaning."""
-        ids = self.vocabulary.checked(ids)
+        if unit not in ("char", "byte") or not self.is_lossless:
+            raise ValueError("offsets are by 'char' or by 'byte', and need a lossless tokenizer")
+        ids, by_byte = self.vocabulary.checked(ids), self._bytes_stood_for()
         data, bounds = self.vocabulary.table
-        if unit == "byte":
-            sizes, reaches_back = np.diff(bounds)[ids], 0
-        elif unit == "char":
-            starts_character = data & 0xC0 != 0x80
-            sizes = np.diff(np.append(0, np.cumsum(starts_character))[bounds])[ids]
-            reaches_back = ~starts_character[bounds[:-1]][ids]
-        else:
-            raise ValueError(f"unit must be 'char' or 'byte', not {unit!r}")
-        stops = np.cumsum(sizes)
-        return np.column_stack([np.maximum(stops - sizes - reaches_back, 0), stops])
+        continues = (data & 0xC0 == 0x80) & (unit == "char")
+        stops = np.cumsum(self._sum_over_tokens(by_byte * ~continues)[ids])
+        stops = np.maximum.accumulate(np.append(0, stops))  # a marker may take one back
+        starts = np.maximum(stops[:-1] - continues[bounds[:-1]][ids], 0)
+        return np.column_stack([starts, stops[1:]])
 
     def truncate(self, vocab_size: int) -> "Tokenizer":
         """The tokenizer that training to a smaller size gives. Special tokens are renumbered."""
         n_merges = self.vocabulary.merges_for(vocab_size)
         if vocab_size > self.vocab_size:
             raise ValueError(f"cannot truncate {self.vocab_size} tokens to {vocab_size}")
+        if (
+            self.options.unit == "word"
+            and self.options.max_words == "half"
+            and vocab_size < self.vocab_size
+        ):
+            raise ValueError("its words depend on its size: train again, or set max_words")
         merges = self.vocabulary.merges[:n_merges]
         return Tokenizer(self.vocabulary.with_merges(merges), self.options)
 
@@ -163,19 +217,20 @@ class Tokenizer:
 
     @classmethod
     def load(cls, path: StrPath) -> "Tokenizer":
-        """Read a byte-level BPE tokenizer.json. One from elsewhere keeps its own ids."""
+        """Read a tokenizer.json. A byte-level BPE from elsewhere keeps its own ids."""
         return cls(*file_reading.read(path))
 
     def to_tiktoken(self, name: str = "bpe-fast") -> "tiktoken.Encoding":
         """A tiktoken `Encoding` that gives the same ids, or a ValueError if none can."""
-        return tiktoken_export.export(name, self.vocabulary, self.options.pretokenizer)
+        return tiktoken_export.export(name, self.vocabulary, self.options)
 
     def __repr__(self) -> str:
-        return f"<Tokenizer: {self.vocab_size} tokens, pre-tokenizer {self.pretokenizer!r}>"
+        lossy = "" if self.is_lossless else ", lossy"
+        return f"<Tokenizer: {self.vocab_size} tokens, pre-tokenizer {self.pretokenizer!r}{lossy}>"
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_encoder"}
 
     @cached_property
     def _encoder(self) -> Encoder:
-        return Encoder(self.vocabulary, self.options.pretokenizer)
+        return Encoder(self.vocabulary, self.options)

@@ -12,7 +12,12 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
+from bpe_fast.pretokenizers import WORD_SIGNS
+
 VERSION = "16.0.0"  # the version that Hugging Face's tokenizers 0.23 splits by
+
+# The characters that a built-in pattern may name. The long s is an `s` when case is ignored.
+_NAMED = f"[\0-\xffſ’᾽᾿{WORD_SIGNS}]"
 
 
 @cache
@@ -41,11 +46,11 @@ def category(character: str) -> str:
 
 @cache
 def _stand_ins() -> dict[str, str]:
-    """For each category an old, plain member: its first past Latin-1, which no pattern names."""
+    """For each category an old, plain member: one that no pattern names."""
     stand_ins = {"Cc": "\0", "Cn": "\uffff"}  # U+FFFF is never to be assigned
     start = 0
     for name, length in _runs():
-        if start > 0xFF:
+        if not regex.match(_NAMED, chr(start)):
             stand_ins.setdefault(name, chr(start))
         start += length
     return stand_ins
@@ -63,14 +68,28 @@ def freeze(text: str) -> str:
     return text.translate(changes) if changes else text
 
 
+@cache
+def is_letter() -> NDArray[Any]:
+    """[code point]"""
+    names, indices = _categories()
+    return np.array([name[0] == "L" for name in names])[indices]
+
+
+@cache
+def is_space() -> NDArray[Any]:
+    """[code point below 65,536]"""
+    table = np.zeros(1 << 16, bool)
+    table[list(map(ord, regex.findall(r"\s", "".join(map(chr, range(1 << 16))))))] = True
+    return table
+
+
 def representatives() -> tuple[str, NDArray[Any]]:
     """A few characters, and for each code point the index of the one that patterns treat alike.
 
-    Latin-1 and the long s (an `s` when case is ignored) stand for themselves, since a pattern may
-    name them. Any other character matters by its category alone.
+    Those that a pattern names stand for themselves. Any other matters by its category alone.
     """
     names, indices = _categories()
-    named = [*range(0x100), ord("ſ")]
+    named = list(map(ord, regex.findall(_NAMED, "".join(map(chr, range(0x20000))))))
     indices = indices.astype(np.uint16)
     indices[named] = len(names) + np.arange(len(named))
     return "".join([*(_stand_ins()[name] for name in names), *map(chr, named)]), indices

@@ -1,7 +1,8 @@
 """What the ids stand for.
 
-Inside the package tokens are numbered in one way: the 256 bytes, then one for each merge, then the
-special tokens. A tokenizer from elsewhere has ids of its own, which `Vocabulary.ids` maps to.
+Inside the package tokens are numbered in one way: the 256 bytes, then the characters or words that
+are units, then one for each merge, then the special tokens. A tokenizer from elsewhere has ids of
+its own, which `Vocabulary.ids` maps to.
 """
 
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ from numpy.typing import ArrayLike
 from bpe_fast import special_tokens as specials
 from bpe_fast.buffers import id_dtype
 from bpe_fast.kernels.jit import Array
+from bpe_fast.options import Unit
 from bpe_fast.ragged import Ragged
 
 MAX_SIZE = 1 << 23  # the kernels pack a token into 24 bits
@@ -30,20 +32,32 @@ class Vocabulary:
     """Checked once, so that the kernels can trust it. No pair may be merged twice."""
 
     def __init__(
-        self, merges: ArrayLike, special_tokens: Sequence[str], ids: ArrayLike | None = None
+        self,
+        merges: ArrayLike,
+        special_tokens: Sequence[str],
+        ids: ArrayLike | None = None,
+        *,
+        unit: Unit = "byte",
+        units: Sequence[bytes] = (),
     ) -> None:
+        self.unit: Unit = unit
+        self.units = tuple(units)
         self.special_tokens = specials.check(special_tokens)
         self.merges = np.array(merges, np.int32).reshape(-1, 2)
-        self.first_special = 256 + len(self.merges)
+        self.first_merge = 256 + len(self.units)
+        self.first_special = self.first_merge + len(self.merges)
         n_tokens = self.first_special + len(self.special_tokens)
         self.ids = np.array(np.arange(n_tokens) if ids is None else ids, np.int32)
+        self.special_ids = self.ids[self.first_special :]
         self.has_own_ids = not np.array_equal(self.ids, np.arange(n_tokens))
         self._present = np.flatnonzero((self.ids != ABSENT) | (np.arange(n_tokens) >= 256))
         self.size = len(self._present)
         self.dtype = id_dtype(self.size)
         if self.size > MAX_SIZE:
             raise ValueError(f"a vocabulary has at most {MAX_SIZE} tokens")
-        if (self.merges < 0).any() or (np.arange(256, self.first_special) <= self.merges.T).any():
+        if (self.merges < 0).any() or (
+            np.arange(self.first_merge, self.first_special) <= self.merges.T
+        ).any():
             raise ValueError("a merge uses a token that does not come before it")
         if not np.array_equal(np.sort(self.ids[self._present]), np.arange(self.size)):
             raise ValueError("the ids do not count from 0 without gaps or repeats")
@@ -55,7 +69,7 @@ class Vocabulary:
         least = self.size - len(self.merges)
         if not least <= vocab_size <= MAX_SIZE:
             raise ValueError(
-                f"the vocabulary size must be from {least} (the bytes and the special tokens) to "
+                f"the vocabulary size must be from {least} (the base and the special tokens) to "
                 f"{MAX_SIZE}, not {vocab_size}"
             )
         return int(vocab_size) - least
@@ -64,17 +78,28 @@ class Vocabulary:
         """The vocabulary with its merges cut short or carried on. Ids of its own keep their order,
         and new ones follow them."""
         if not self.has_own_ids:
-            return Vocabulary(merges, self.special_tokens)
-        kept = self.ids[: min(self.first_special, 256 + len(merges))]
+            return self.with_own_numbering(merges)
+        kept = self.ids[: min(self.first_special, self.first_merge + len(merges))]
         added = self.size + np.arange(len(merges) - len(self.merges))
         ids = np.concatenate([kept, added, self.ids[self.first_special :]])
         ids[ids != ABSENT] = ids[ids != ABSENT].argsort().argsort()
-        return Vocabulary(merges, self.special_tokens, ids)
+        return Vocabulary(merges, self.special_tokens, ids, unit=self.unit, units=self.units)
+
+    def with_own_numbering(self, merges: Array) -> "Vocabulary":
+        """With these merges, and the package's own numbers as its ids."""
+        return Vocabulary(merges, self.special_tokens, unit=self.unit, units=self.units)
+
+    def inert_tokens(self) -> Array:
+        """[token] whether it never merges: with characters, the bytes that stand in for one."""
+        inert = np.zeros(self.first_special, bool)
+        if self.unit == "char":
+            inert[:256] = (np.arange(256) >= 0x80) | (self.ids[:256] == ABSENT)
+        return inert
 
     @cached_property
     def lengths(self) -> Array:
         """In bytes, for each token but the special ones, in the package's own numbering."""
-        lengths = [1] * 256
+        lengths = [1] * 256 + list(map(len, self.units))
         for left, right in zip(*self.merges.T.tolist(), strict=True):
             lengths.append(min(lengths[left] + lengths[right], MAX_BYTES))
         check_total_length(lengths)
@@ -83,7 +108,7 @@ class Vocabulary:
     @cached_property
     def merged_bytes(self) -> list[bytes]:
         """The bytes of the same tokens."""
-        return self._spelled_out([bytes([byte]) for byte in range(256)])
+        return self._spelled_out([bytes([byte]) for byte in range(256)] + list(self.units))
 
     @cached_property
     def tokens(self) -> list[bytes]:
@@ -95,6 +120,12 @@ class Vocabulary:
         """`tokens`, for the kernels."""
         return Ragged.of(self.tokens)
 
+    def codes(self) -> list[bytes]:
+        """What the encoder looks for, for each token: its bytes, or the numbers of its words."""
+        if self.unit != "word":
+            return self.merged_bytes
+        return self._spelled_out(np.arange(self.first_merge, dtype=np.uint32).view("V4").tolist())
+
     def in_terms_of(self, smaller: "Vocabulary") -> Ragged:
         """For each id, the ids that it falls into when the merges are cut short."""
         ids = smaller.ids.astype(smaller.dtype)
@@ -104,8 +135,12 @@ class Vocabulary:
 
     def _spelled_out(self, rows: list[bytes]) -> list[bytes]:
         """From a row for each of the first tokens, make one for each later merge by joining two."""
-        n_merges = len(self.lengths) - 256  # which checks that the rows will fit in memory
-        for left, right in zip(*self.merges[len(rows) - 256 : n_merges].T.tolist(), strict=True):
+        n_merges = (
+            len(self.lengths) - self.first_merge
+        )  # which checks that the rows will fit in memory
+        for left, right in zip(
+            *self.merges[len(rows) - self.first_merge : n_merges].T.tolist(), strict=True
+        ):
             rows.append(rows[left] + rows[right])
         return rows
 
@@ -127,5 +162,5 @@ class Vocabulary:
     def require_bytes(self, data: Array) -> None:
         """Raise if the vocabulary lacks one of these bytes."""
         absent = self.ids[:256] == ABSENT
-        if absent.any() and len(found := data[absent[data]]):
+        if self.unit == "byte" and absent.any() and len(found := data[absent[data]]):
             raise ValueError(f"the text has the byte 0x{found[0]:02x}, which this tokenizer lacks")

@@ -1,6 +1,7 @@
 """The `bpe-fast` command. Each subcommand is a thin call of one function, imported as it runs."""
 
 import io
+import os
 import sys
 import warnings
 from functools import partial
@@ -13,9 +14,10 @@ from typer import Argument, Option
 import bpe_fast
 import data_prep
 import experiments
-from bpe_fast.options import Ties
+from bpe_fast.options import Ties, Unit
 from bpe_fast.pretokenizers import PRETOKENIZERS
 from data_prep.settings import EDITORIAL_KINDS
+from experiments.arm_names import MODIFIERS
 
 app = typer.Typer(
     help="How do vocabulary size and pre-tokenization change a language model's loss?",
@@ -26,6 +28,10 @@ app = typer.Typer(
 )
 
 _PRETOKENIZER_NAMES = ", ".join(PRETOKENIZERS)
+_ARMS_HELP = (
+    f"Some of {_PRETOKENIZER_NAMES}, each with any of +{', +'.join(MODIFIERS)}; "
+    "or tokenizer.json files, or Hub names."
+)
 
 Inputs = Annotated[list[Path], Argument(help="A corpus file, or raw files and folders.")]
 Encoding = Annotated[str, Option(help="The encoding of files that do not declare their own.")]
@@ -81,8 +87,15 @@ def train(
     output: Annotated[Path, Option("--output", "-o", help="The file.")] = Path("tokenizer.json"),
     vocab_size: Annotated[int, Option(help="Bytes, merges and special tokens together.")] = 8192,
     pretokenizer: Annotated[str, Option(help=f"One of {_PRETOKENIZER_NAMES}.")] = "words",
-    special_token: Annotated[list[str] | None, Option(help="One more besides [EOS].")] = None,
+    special_token: Annotated[
+        list[str] | None, Option(help="One more besides [EOS], such as [UNK].")
+    ] = None,
     pattern: Annotated[str | None, Option(help="A regular expression to cut by instead.")] = None,
+    suffixes: Annotated[str, Option(help="For latin-suffix, in place of its own.")] = "",
+    unit: Annotated[Unit, Option(help="What merges start from.")] = "byte",
+    max_words: Annotated[str, Option(help="Word units: a number, half or all.")] = "half",
+    superword_from: Annotated[int | None, Option(help="From this size, cross spaces.")] = None,
+    markers: Annotated[str, Option(help="space, capital, or both.")] = "",
     ties: Annotated[Ties, Option(help="Which of the most frequent pairs is merged.")] = "first",
     min_frequency: Annotated[int, Option(help="Merge no rarer pair.")] = 1,
     max_token_length: Annotated[int | None, Option(help="In bytes.")] = None,
@@ -99,6 +112,13 @@ def train(
         pretokenizer=pretokenizer,
         special_tokens=list(dict.fromkeys(["[EOS]", *(special_token or [])])),
         pattern=pattern,
+        suffixes=_items(suffixes) or None,
+        unit=unit,
+        max_words=int(max_words)
+        if max_words.isdecimal()
+        else {"all": None}.get(max_words, max_words),
+        superword_from=superword_from,
+        markers=_items(markers),
         ties=ties,
         min_frequency=min_frequency,
         max_token_length=max_token_length,
@@ -107,7 +127,8 @@ def train(
         progress=True,
     )
     tokenizer.save(output)
-    print(f"Wrote {output}: {tokenizer.vocab_size:,} tokens")
+    lossy = "" if tokenizer.is_lossless else " (lossy: it drops white space and unseen characters)"
+    print(f"Wrote {output}: {tokenizer.vocab_size:,} tokens{lossy}")
 
 
 @app.command()
@@ -128,11 +149,35 @@ def encode(
 
 @app.command()
 def show(
-    tokenizer: Annotated[Path, Argument(help="A tokenizer.json.")],
+    tokenizers: Annotated[list[str], Argument(help="Files or Hub names.")],
     text: Annotated[str, Argument(help="The text to cut.")],
+    ids: Annotated[bool, Option("--ids", help="Show the ids too.")] = False,
 ) -> None:
-    """Show the tokens of a text."""
-    print(experiments.show_tokens(bpe_fast.Tokenizer.load(tokenizer), text))
+    """Show how one or more tokenizers cut a text."""
+    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    print(experiments.show(tokenizers, text).text(colour=colour, ids=ids))
+
+
+@app.command()
+def compare(
+    corpus: Annotated[Path, Argument(help="A corpus file.")],
+    arms: Annotated[list[str], Argument(help=_ARMS_HELP)],
+    vocab_size: Annotated[int, Option(help="For those that are trained here.")] = 8192,
+    conllu: Annotated[Path | None, Option(help="A treebank to score cuts against.")] = None,
+    enclitics: Annotated[str, Option(help="Score only these, such as que,ne,ve.")] = "",
+) -> None:
+    """Rank tokenizers on held-out text, without training a GPT."""
+    from experiments.comparing import comparison_text
+
+    comparison = experiments.compare(
+        corpus,
+        _items(",".join(arms)),
+        vocab_size=vocab_size,
+        conllu=conllu,
+        enclitics=_items(enclitics),
+        progress=True,
+    )
+    print(comparison_text(comparison))
 
 
 @app.command()
@@ -140,7 +185,7 @@ def sweep(
     corpus: Annotated[Path, Argument(help="A corpus file.")],
     output: Annotated[Path, Option("--output", "-o", help="The study's folder.")] = Path("study"),
     vocab_sizes: Annotated[str, Option(help="Separated by commas.")] = "512,2048,8192",
-    pretokenizers: Annotated[str, Option(help=f"Some of {_PRETOKENIZER_NAMES}.")] = "words",
+    pretokenizers: Annotated[str, Option("--pretokenizers", "--arms", help=_ARMS_HELP)] = "words",
     seeds: Annotated[int, Option(help="Runs of each setting.")] = 1,
     model: Annotated[str, Option(help="tiny (for a CPU), small or medium.")] = "tiny",
     steps: Annotated[int | None, Option(help="Training steps, if not the model's own.")] = None,
@@ -154,7 +199,7 @@ def sweep(
         corpus,
         output,
         vocab_sizes=[int(size) for size in _items(vocab_sizes)],
-        pretokenizers=_items(pretokenizers),
+        arms=_items(pretokenizers),
         seeds=seeds,
         model=model,
         steps=steps,
@@ -186,7 +231,7 @@ def generate(
 
 
 def _items(listed: str) -> list[str]:
-    return listed.replace(",", " ").split()
+    return [item.strip() for item in listed.split(",") if item.strip()]
 
 
 def _fail(message: str, status: int = 1) -> NoReturn:

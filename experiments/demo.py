@@ -13,7 +13,7 @@ def main(folder: Path = Path("demo")) -> None:
         folder / "corpus.arrow",
         folder,
         vocab_sizes=[512, 1024, 2048, 4096],
-        pretokenizers=["words", "none"],
+        arms=["words", "none"],
         progress=True,
     )
     print(table_text(results))

@@ -4,6 +4,8 @@ Windows start on a grid of byte positions, and hold as many tokens as cover `con
 average. With one seed, all runs on a corpus therefore read the same passages in the same order.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 import gpt
@@ -20,16 +22,23 @@ def bytes_per_token(arrays: TokenArrays, split: str) -> float:
     return source_bytes(arrays, split) / (len(tokens) - len(documents))
 
 
-def context_tokens(arrays: TokenArrays, context_bytes: int) -> int:
-    return max(round(context_bytes / bytes_per_token(arrays, "train")), 1)
+def context_tokens(arrays: TokenArrays, windows: gpt.Windows, context_bytes: int) -> int:
+    """For the windows of the training split."""
+    n_tokens = len(windows.tokens) / len(windows.starts) - len(arrays.split("train")[1])
+    return max(round(context_bytes * n_tokens / source_bytes(arrays, "train")), 1)
 
 
-def windows_by_bytes(arrays: TokenArrays, split: str, context_bytes: int) -> gpt.Windows:
-    tokens, _ = arrays.split(split)
+def windows_by_bytes(
+    arrays: TokenArrays, split: str, context_bytes: int, encodings: Sequence[Array] = ()
+) -> gpt.Windows:
+    """`encodings` are other tokens for the same split, to be taken in turn, one each epoch."""
+    encodings, lengths = encodings or [arrays.split(split)[0]], text_lengths(arrays)
     n_windows = max(source_bytes(arrays, split) // context_bytes, 1)
     grid = np.arange(n_windows * _SHIFTS) * context_bytes // _SHIFTS
-    starts = _tokens_before(tokens, text_lengths(arrays), grid)
-    return gpt.Windows(tokens, starts.reshape(n_windows, _SHIFTS).T)
+    firsts = np.cumsum([0, *map(len, encodings)])[:-1, None]
+    starts = firsts + [_tokens_before(tokens, lengths, grid) for tokens in encodings]
+    tokens = np.concatenate(encodings) if encodings[1:] else encodings[0]
+    return gpt.Windows(tokens, starts.reshape(-1, n_windows, _SHIFTS).swapaxes(1, 2))
 
 
 def _tokens_before(tokens: Array, lengths: Array, positions: Array) -> Array:
@@ -40,6 +49,8 @@ def _tokens_before(tokens: Array, lengths: Array, positions: Array) -> Array:
     for first in range(0, len(tokens), _CHUNK):
         ends = offset + np.cumsum(lengths[tokens[first : first + _CHUNK]])
         reached = int(np.searchsorted(positions, ends[-1], side="right"))
-        indices[found:reached] = first + np.searchsorted(ends, positions[found:reached])
+        indices[found:reached] = first + np.searchsorted(
+            np.maximum.accumulate(ends), positions[found:reached]
+        )
         found, offset = reached, ends[-1]
     return indices

@@ -35,7 +35,8 @@ def loss_by_vocabulary(results: pa.Table) -> Figure:
         axes.set(title=f"{split.capitalize()} split", xlabel="vocabulary size")
         axes.set_ylabel("bits per byte")
         axes.grid(alpha=0.3)
-    figure.axes[0].legend(title="pre-tokenizer")
+    if len(results):
+        figure.axes[0].legend(title="arm")
     return figure
 
 
@@ -45,8 +46,8 @@ def training_curves(results: pa.Table, runs: Path) -> Figure:
     colours = {
         size: colormaps["viridis"](0.9 * i / max(len(sizes) - 1, 1)) for i, size in enumerate(sizes)
     }
-    n_columns = min(len(arms), 2)
-    n_rows = -(-len(arms) // n_columns)
+    n_columns = 1 + (len(arms) > 1)
+    n_rows = max(-(-len(arms) // n_columns), 1)
     figure = Figure(figsize=(9, 3.8 * n_rows), layout="constrained")
     for place, arm in enumerate(arms, 1):
         axes = figure.add_subplot(n_rows, n_columns, place, sharey=next(iter(figure.axes), None))

@@ -1,15 +1,14 @@
 """Text from a trained run."""
 
-import codecs
 from collections.abc import Iterator
 from itertools import islice, takewhile
 from pathlib import Path
 
 import data_prep
 import gpt
-from bpe_fast import Tokenizer
 from bpe_fast.storage import StrPath
 from bpe_fast.token_arrays import EOS
+from experiments.arms import load_tokenizer
 from experiments.stored import read_run
 
 
@@ -22,12 +21,17 @@ def generate(
         raise ValueError("the number of tokens and the temperature must be 0 or more")
     if read_run(run)["settings"]["corpus"]["settings"]["normalize"]:
         prompt = data_prep.canonical_form(prompt)
-    tokenizer = Tokenizer.load(Path(run, "tokenizer.json"))
+    tokenizer = load_tokenizer(Path(run, "tokenizer.json"))
     model = gpt.load_model(Path(run, "model.safetensors"))
     eos = tokenizer.special_tokens[EOS]
     context = [eos, *tokenizer.encode(prompt).tolist()]
     sampled = gpt.sample(model, context, temperature=temperature, seed=seed)
-    decoder = codecs.getincrementaldecoder("utf-8")("replace")
     yield prompt
+    # A token's text can depend on its neighbours, so all are decoded together each time.
+    ids = context[1:]
+    shown = len(tokenizer.decode(ids))
     for token in takewhile(lambda token: token != eos, islice(sampled, tokens)):
-        yield decoder.decode(tokenizer.token_bytes(token))
+        ids.append(token)
+        text = tokenizer.decode(ids).rstrip("\ufffd")  # which the next token may complete
+        yield text[shown:]
+        shown = max(shown, len(text))

@@ -4,20 +4,22 @@ from base64 import b64encode
 from pathlib import Path
 
 import jinja2
+import pyarrow.compute as pc
 
 from bpe_fast import storage
 from bpe_fast.storage import StrPath
 from experiments import figures
 from experiments.stored import read_results
-from experiments.summary import mean_over_seeds, table_cells
+from experiments.summary import cells_of, mean_over_seeds
 
 
 def write_report(study: StrPath) -> Path:
     """Draw a study's figures and report again, with no training. Returns the report's path."""
     results = read_results(study)
+    ranked = results.filter(pc.field("lossless"))
     drawn = {
-        "bits_per_byte": figures.loss_by_vocabulary(results),
-        "curves": figures.training_curves(results, Path(study, "runs")),
+        "bits_per_byte": figures.loss_by_vocabulary(ranked),
+        "curves": figures.training_curves(ranked, Path(study, "runs")),
     }
     images = {}
     for name, figure in drawn.items():
@@ -31,10 +33,11 @@ def write_report(study: StrPath) -> Path:
     )
     page = templates.get_template("report.html").render(
         study=storage.header_of(results),
-        best=mean_over_seeds(results).sort_by("validation_bpb").to_pylist()[0],
+        best=next(iter(mean_over_seeds(ranked).sort_by("validation_bpb").to_pylist()), None),
+        has_lossy=len(ranked) < len(results),
         runs=results.to_pylist(),
         n_seeds=len(results["seed"].unique()),
-        cells=table_cells(results),
+        cells=cells_of(mean_over_seeds(results)),
         images=images,
     )
     report = Path(study, "report.html")

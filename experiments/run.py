@@ -1,10 +1,11 @@
 """One run: train a GPT on one tokenizer's arrays, score it, and store it all."""
 
 import json
+import math
 import platform
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,10 +13,13 @@ import pyarrow.parquet as pq
 import torch
 
 import bpe_fast
+import data_prep
 import gpt
-from bpe_fast import TokenArrays, storage
+from bpe_fast import TokenArrays, Tokenizer, storage
 from bpe_fast.progress import progress_bar
+from bpe_fast.token_arrays import EOS
 from experiments import equal_text, measures
+from experiments.arms import AnyTokenizer, Arm
 from experiments.stored import RUN_FILES, folder_name, read_run
 from gpt.evaluation import window_losses
 from gpt.windows import Array
@@ -25,22 +29,36 @@ _CURVE_WINDOWS = 128  # of validation text, scored at each point of the curve
 _WARM_UP_STEPS = 5  # left out of the speed
 
 
-def run(
-    runs: Path, arm: str, arrays: TokenArrays, preset: gpt.Preset, seed: int, progress: bool
-) -> dict[str, Any]:
+class Setup(NamedTuple):
+    """An arm at one vocabulary size."""
+
+    arm: Arm
+    tokenizer: AnyTokenizer
+    corpus: pa.Table
+    arrays: TokenArrays
+    key: str  # changes whenever the tokenizer or the corpus does
+    is_lossless: bool
+
+
+def run(runs: Path, setup: Setup, preset: gpt.Preset, seed: int, progress: bool) -> dict[str, Any]:
     """The run's row of results. A run that is already in `runs` is not repeated."""
-    tokenizer = arrays.tokenizer
+    arm, tokenizer, arrays = setup.arm, setup.tokenizer, setup.arrays
     tokenizing = {"pretokenizer": tokenizer.pretokenizer, "vocab_size": tokenizer.vocab_size}
-    identity = {"arm": arm, **tokenizing, "seed": seed}
-    corpus = storage.header_of(arrays.documents)["corpus"]
-    settings = {**identity, **asdict(preset), "corpus": corpus}
-    label = f"{arm}-{tokenizer.vocab_size}-seed{seed}"
+    identity = {"arm": arm.name, **tokenizing, "seed": seed, "lossless": setup.is_lossless}
+    corpus = {key: storage.header_of(setup.corpus)[key] for key in ("content_hash", "settings")}
+    settings = {**identity, **asdict(preset), "dropout": arm.dropout, "tokens": setup.key}
+    label = f"{arm.name}-{tokenizer.vocab_size}-seed{seed}"
     folder = runs / folder_name(label, settings)
+    settings["corpus"] = corpus
     if not folder.exists():
-        context = equal_text.context_tokens(arrays, preset.context_bytes)
+        encodings = _with_dropout(setup, preset, seed) if arm.dropout else []
+        windows = equal_text.windows_by_bytes(arrays, "train", preset.context_bytes, encodings)
+        context = equal_text.context_tokens(arrays, windows, preset.context_bytes)
         model = gpt.GPT(preset.shape, tokenizer.vocab_size, context, seed).to(gpt.default_device())
-        log, training = _train(model, arrays, preset, seed, label, progress)
+        log, training = _train(model, arrays, windows, preset, seed, label, progress)
         losses, scores = _score(model, arrays, progress)
+        if not setup.is_lossless:
+            scores = {name: None if "bpb" in name else score for name, score in scores.items()}
         result = {**identity, **scores, **training, **_sizes(model, arrays)}
         header = storage.stamp("run", settings=settings, versions=_versions(model), result=result)
         with storage.atomic_folder(folder, RUN_FILES) as staging:
@@ -52,28 +70,48 @@ def run(
     return {**read_run(folder)["result"], "run": folder.name}
 
 
+def _with_dropout(setup: Setup, preset: gpt.Preset, seed: int) -> list[Array]:
+    """The training split, encoded anew for each epoch."""
+    assert isinstance(setup.tokenizer, Tokenizer)  # as `Arm` has checked
+    texts = data_prep.split_of(setup.corpus, "train")["text"]
+    budget = preset.recipe.steps * preset.recipe.batch_size * preset.context_bytes
+    encodings = []
+    for epoch in range(math.ceil(budget / measures.source_bytes(setup.arrays, "train"))):
+        rows = setup.tokenizer.encode_batch(
+            texts, dropout=setup.arm.dropout, seed=seed << 32 | epoch
+        )
+        eos = setup.tokenizer.special_tokens[EOS]
+        encodings.append(np.insert(rows.values.to_numpy(), rows.offsets.to_numpy()[:-1], eos))
+    return encodings
+
+
 def _train(
-    model: gpt.GPT, arrays: TokenArrays, preset: gpt.Preset, seed: int, label: str, progress: bool
+    model: gpt.GPT,
+    arrays: TokenArrays,
+    windows: gpt.Windows,
+    preset: gpt.Preset,
+    seed: int,
+    label: str,
+    progress: bool,
 ) -> tuple[pa.Table, dict[str, Any]]:
     """The log, with a row for each point of the curves, and the totals."""
     recipe, lengths = preset.recipe, measures.text_lengths(arrays)
-    windows = equal_text.windows_by_bytes(arrays, "train", preset.context_bytes)
     validation = equal_text.windows_by_bytes(arrays, "validation", preset.context_bytes)
     points = set(np.ceil(np.arange(1, _CURVE_POINTS + 1) * recipe.steps / _CURVE_POINTS))
     tokens_a_step = recipe.batch_size * model.context
     rows, seconds, nats, sizes = [], [], [], []
-    logged = 0
+    logged, eos = 0, arrays.tokenizer.special_tokens[EOS]
     with progress_bar(progress, label, " steps", recipe.steps) as bar:
         for step in gpt.train(model, windows, recipe, seed):
             seconds.append(step.seconds)
             nats.append(step.loss * tokens_a_step)
-            sizes.append(_target_lengths(windows, step.starts, model.context, lengths).sum())
+            sizes.append(lengths[_targets(windows, step.starts, model.context)].sum())
             if step.number in points:
                 train_bpb = measures.bits_per_byte(np.array(nats[logged:]), sum(sizes[logged:]))
                 seen = {"tokens_seen": step.number * tokens_a_step, "bytes_seen": int(sum(sizes))}
                 curves = {
                     "train_bpb": train_bpb,
-                    "validation_bpb": _estimate_bpb(model, validation, lengths),
+                    "validation_bpb": _estimate_bpb(model, validation, lengths, eos),
                 }
                 rows.append({"step": step.number, **seen, **curves})
                 logged = step.number
@@ -88,17 +126,17 @@ def _train(
     }
 
 
-def _target_lengths(windows: gpt.Windows, starts: Array, length: int, lengths: Array) -> Array:
-    return lengths[windows.tokens[starts[:, None] + np.arange(1, length + 1)]]
+def _targets(windows: gpt.Windows, starts: Array, length: int) -> Array:
+    return windows.tokens[starts[:, None] + np.arange(1, length + 1)]
 
 
-def _estimate_bpb(model: gpt.GPT, windows: gpt.Windows, lengths: Array) -> float:
+def _estimate_bpb(model: gpt.GPT, windows: gpt.Windows, lengths: Array, eos: int) -> float:
     """From a fixed sample of windows that are scored whole, as those of training are."""
     length = min(model.context, len(windows.tokens) - 1)
     starts = next(windows.batches(_CURVE_WINDOWS, length, seed=0))
-    sizes = _target_lengths(windows, starts, length, lengths)
+    targets = _targets(windows, starts, length)
     nats = window_losses(model, windows.tokens, starts, length)
-    return measures.bits_per_byte(nats[sizes > 0], sizes.sum())
+    return measures.bits_per_byte(nats[targets != eos], lengths[targets].sum())
 
 
 def _score(model: gpt.GPT, arrays: TokenArrays, progress: bool) -> tuple[pa.Table, dict[str, Any]]:
@@ -108,6 +146,7 @@ def _score(model: gpt.GPT, arrays: TokenArrays, progress: bool) -> tuple[pa.Tabl
         with progress_bar(progress, f"Scoring {split}", "", total=1) as bar:
             tables.append(measures.held_out_losses(model, arrays, split, bar.update))
         scores[f"{split}_bpb"] = measures.bits_per_byte(tables[-1]["loss"].to_numpy(), size)
+        scores[f"{split}_loss"] = float(tables[-1]["loss"].to_numpy().mean(dtype=np.float64))
         scores[f"unigram_{split}_bpb"] = measures.unigram_bits_per_byte(arrays, split)
     return pa.concat_tables(tables), scores
 

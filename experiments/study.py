@@ -1,23 +1,22 @@
-"""A study: a GPT for each pre-tokenizer, vocabulary size and seed, all on the same text."""
+"""A study: a GPT for each arm, vocabulary size and seed, all on the same text."""
 
-import warnings
+import tempfile
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from itertools import product
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
-import bpe_fast
 import data_prep
 import gpt
-from bpe_fast import TokenArrays, Tokenizer, storage
+from bpe_fast import TokenArrays, storage
 from bpe_fast.progress import progress_bar
 from bpe_fast.storage import StrPath
-from bpe_fast.token_arrays import EOS
 from data_prep.corpus import SPLITS
+from experiments.arms import AnyTokenizer, Arm, is_lossless_on
 from experiments.reporting import write_report
-from experiments.run import run
+from experiments.run import Setup, run
 from experiments.stored import folder_name, read_results, write_results
 
 
@@ -26,7 +25,7 @@ def sweep(
     output: StrPath,
     *,
     vocab_sizes: Sequence[int],
-    pretokenizers: Sequence[str] = ("words",),
+    arms: Sequence[str | Arm] = ("words",),
     seeds: int = 1,
     model: str | gpt.Preset = "tiny",
     steps: int | None = None,
@@ -38,34 +37,46 @@ def sweep(
         corpus: A corpus file. Tokenizers and models learn from its training split alone.
         output: The study's folder. Runs that it already holds are not repeated.
         vocab_sizes: Each counts the 256 bytes and `[EOS]`, so 257 is plain bytes.
-        pretokenizers: One line of the figure each.
+        arms: One line of the figure each: an `Arm`, or a name that `Arm.named` takes.
         seeds: Runs of each setting. A seed fixes the first weights and the order of the text.
         model: A name in `gpt.PRESETS`, or a preset of your own.
         steps: In place of the preset's number.
         progress: Show progress bars on a terminal.
     """
     preset = _preset(model, steps)
-    if not vocab_sizes or not pretokenizers or seeds < 1:
-        raise ValueError("a study needs at least one vocabulary size, pre-tokenizer and seed")
+    if not vocab_sizes or not arms or seeds < 1:
+        raise ValueError("a study needs at least one vocabulary size, arm and seed")
     documents = data_prep.open_corpus(corpus)
     texts = {split: data_prep.split_of(documents, split)["text"] for split in SPLITS}
     # All tokenizers come first, so that a mistake in the grid shows before any long work.
-    tokenizers = [
-        tokenizer
-        for name in dict.fromkeys(pretokenizers)
-        for tokenizer in _tokenizers(texts["train"], name, sorted(set(vocab_sizes)), progress)
+    chosen = [Arm.named(arm) if isinstance(arm, str) else arm for arm in arms]
+    if len({arm.name for arm in chosen}) < len(chosen):
+        raise ValueError("two arms have the same name")
+    grid = [
+        (arm, t) for arm in chosen for t in arm.tokenizers(texts["train"], vocab_sizes, progress)
     ]
+    held_out = [*texts["validation"].to_pylist(), *texts["test"].to_pylist()]
     rows = []
-    with progress_bar(progress, "Study", " runs", len(tokenizers) * seeds) as bar:
-        for tokenizer, seed in product(tokenizers, range(seeds)):
-            arrays = _arrays(Path(output, "tokens"), documents, tokenizer, progress)
-            arm = tokenizer.pretokenizer
-            rows.append(run(Path(output, "runs"), arm, arrays, preset, seed, progress))
-            bar.update()
+    with progress_bar(progress, "Study", " runs", len(grid) * seeds) as bar:
+        for arm, tokenizer in grid:
+            arrays, key = _arrays(Path(output, "tokens"), documents, tokenizer, progress)
+            setup = Setup(
+                arm, tokenizer, documents, arrays, key, is_lossless_on(tokenizer, held_out)
+            )
+            for seed in range(seeds):
+                rows.append(run(Path(output, "runs"), setup, preset, seed, progress))
+                bar.update()
     header = {"preset": asdict(preset), "corpus": storage.header_of(documents)}
-    write_results(output, pa.Table.from_pylist(rows), corpus_name=Path(corpus).name, **header)
+    write_results(output, _as_table(rows), corpus_name=Path(corpus).name, **header)
     write_report(output)
     return read_results(output)
+
+
+def _as_table(rows: list[dict[str, Any]]) -> pa.Table:
+    """Bits per byte are numbers even where all arms are lossy, and so have none."""
+    table = pa.Table.from_pylist(rows)
+    fields = [f.with_type(pa.float64()) if f.name.endswith("_bpb") else f for f in table.schema]
+    return table.cast(pa.schema(fields))
 
 
 def _preset(model: str | gpt.Preset, steps: int | None) -> gpt.Preset:
@@ -76,26 +87,14 @@ def _preset(model: str | gpt.Preset, steps: int | None) -> gpt.Preset:
     return model if steps is None else replace(model, recipe=replace(model.recipe, steps=steps))
 
 
-def _tokenizers(
-    texts: pa.ChunkedArray, pretokenizer: str, sizes: list[int], progress: bool
-) -> list[Tokenizer]:
-    """One training serves all sizes, since a smaller vocabulary is the start of a larger."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "no pair is left")
-        largest = bpe_fast.train(
-            texts, sizes[-1], pretokenizer=pretokenizer, special_tokens=[EOS], progress=progress
-        )
-    if largest.vocab_size < sizes[-1]:
-        raise ValueError(
-            f"with {pretokenizer!r} this corpus gives at most {largest.vocab_size} tokens, "
-            f"not {sizes[-1]}: choose smaller vocabulary sizes"
-        )
-    return [largest.truncate(size) for size in sizes]
-
-
-def _arrays(folder: Path, corpus: pa.Table, tokenizer: Tokenizer, progress: bool) -> TokenArrays:
-    label = f"{tokenizer.pretokenizer}-{tokenizer.vocab_size}"
-    folder /= folder_name(label, storage.header_of(corpus))
+def _arrays(
+    folder: Path, corpus: pa.Table, tokenizer: AnyTokenizer, progress: bool
+) -> tuple[TokenArrays, str]:
+    """The corpus in this tokenizer's ids, and the name of their folder."""
+    with tempfile.TemporaryDirectory() as scratch:
+        tokenizer.save(file := Path(scratch, "tokenizer.json"))
+        contents = [file.read_text("utf-8"), storage.header_of(corpus)["content_hash"]]
+    folder /= folder_name(f"{tokenizer.pretokenizer}-{tokenizer.vocab_size}", contents)
     if folder.exists():
-        return TokenArrays.open(folder)
-    return TokenArrays.write(folder, corpus, tokenizer, progress=progress)
+        return TokenArrays.open(folder, tokenizer), folder.name
+    return TokenArrays.write(folder, corpus, tokenizer, progress=progress), folder.name

@@ -1,8 +1,10 @@
-"""A study's results as a table for people: a row for each arm and vocabulary size."""
+"""Results as tables for people."""
 
 import pyarrow as pa
 
-_COLUMNS = {
+Columns = dict[str, tuple[str, str]]  # by column, its heading and its format
+
+_COLUMNS: Columns = {
     "arm": ("arm", "{}"),
     "vocab_size": ("vocabulary", "{:,}"),
     "validation_bpb": ("validation", "{:.4f}"),
@@ -12,7 +14,7 @@ _COLUMNS = {
     "bytes_seen": ("bytes seen", "{:,.0f}"),
     "tokens_per_second": ("tokens/s", "{:,.0f}"),
 }
-_KEYS = ["arm", "vocab_size"]
+_KEYS = ["arm", "vocab_size", "lossless"]
 
 
 def mean_over_seeds(results: pa.Table) -> pa.Table:
@@ -22,15 +24,26 @@ def mean_over_seeds(results: pa.Table) -> pa.Table:
     return means.rename_columns({f"{name}_mean": name for name in measured})
 
 
-def table_cells(results: pa.Table) -> list[list[str]]:
+def cells_of(table: pa.Table, columns: Columns = _COLUMNS) -> list[list[str]]:
     """The headings, then the rows."""
-    rows = mean_over_seeds(results).to_pylist()
-    cells = [[form.format(row[name]) for name, (_, form) in _COLUMNS.items()] for row in rows]
-    return [[heading for heading, _ in _COLUMNS.values()], *cells]
+    cells = [[heading for heading, _ in columns.values()]]
+    for row in table.to_pylist():
+        row["arm"] += "" if row["lossless"] else " (lossy)"
+        cells.append(
+            ["-" if row[n] is None else form.format(row[n]) for n, (_, form) in columns.items()]
+        )
+    return cells
+
+
+def as_text(table: pa.Table, columns: Columns) -> str:
+    cells = cells_of(table, columns)
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = ["  ".join(map(str.rjust, row, widths)) for row in cells]
+    if not all(table["lossless"].to_pylist()):
+        lines.append("A lossy tokenizer predicts less than the text, so it has no bits per byte.")
+    return "\n".join(lines)
 
 
 def table_text(results: pa.Table) -> str:
-    cells = table_cells(results)
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    lines = ["  ".join(map(str.rjust, row, widths)) for row in cells]
-    return "\n".join(["Held-out loss in bits per byte; lower is better.", *lines])
+    table = as_text(mean_over_seeds(results), _COLUMNS)
+    return f"Held-out loss in bits per byte; lower is better.\n{table}"

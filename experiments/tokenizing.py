@@ -10,7 +10,7 @@ import bpe_fast
 import data_prep
 from bpe_fast import storage
 from bpe_fast.storage import StrPath
-from bpe_fast.token_arrays import EOS
+from bpe_fast.token_arrays import EOS, Encodes
 
 
 def train_on_files(
@@ -33,7 +33,7 @@ def train_on_files(
 
 def encode_files(
     paths: Sequence[StrPath],
-    tokenizer: bpe_fast.Tokenizer,
+    tokenizer: Encodes,
     output: StrPath,
     *,
     text_column: str = "text",
@@ -43,17 +43,6 @@ def encode_files(
     """Encode a corpus, or raw files and folders, into a folder of token arrays."""
     documents = _documents(paths, text_column, encoding, progress)
     return bpe_fast.TokenArrays.write(output, documents, tokenizer, progress=progress)
-
-
-def show_tokens(tokenizer: bpe_fast.Tokenizer, text: str) -> str:
-    """A line for each token of the text, with its id, and a last line of totals."""
-    ids = tokenizer.encode(text).tolist()
-    lines = [f"{token:>7}  |{_visible(tokenizer.token_text(token))}|" for token in ids]
-    return "\n".join([*lines, f"{len(ids)} tokens for {len(text.encode())} bytes"])
-
-
-def _visible(text: str) -> str:
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 def _documents(

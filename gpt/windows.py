@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -19,8 +20,9 @@ def cut_windows(tokens: Array, starts: Array, length: int, device: torch.device)
 
 @dataclass(frozen=True)
 class Windows:
-    """Each row of `starts` is one way to tile `tokens` with windows. An epoch takes one row, in a
-    new order. Two `Windows` with the same shape of `starts` make the same choices from one seed."""
+    """`starts[turn, tiling]` is one way to cover the text with windows. Epochs take the turns in
+    order, each with a tiling by chance and its windows shuffled. `Windows` with as many tilings and
+    windows make the same choices from one seed."""
 
     tokens: Array
     starts: Array
@@ -32,9 +34,11 @@ class Windows:
             raise ValueError("the training text is shorter than the model's context")
         random = np.random.default_rng(seed)
         waiting = np.zeros(0, np.int64)
+        turns = cycle(self.starts)
         while True:
             while len(waiting) < batch_size:
-                epoch = random.permutation(self.starts[random.integers(len(self.starts))])
+                tilings = next(turns)
+                epoch = random.permutation(tilings[random.integers(len(tilings))])
                 waiting = np.concatenate([waiting, np.minimum(epoch, last_start)])
             yield waiting[:batch_size]
             waiting = waiting[batch_size:]

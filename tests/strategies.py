@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 
 from bpe_fast.pretokenizers import PRETOKENIZERS
 
-pretokenizers = st.sampled_from(list(PRETOKENIZERS))
+LOSSLESS = [name for name, pretokenizer in PRETOKENIZERS.items() if not pretokenizer.is_lossy]
+pretokenizers = st.sampled_from(LOSSLESS)
 
 
 @st.composite
@@ -19,12 +20,30 @@ _FRAGMENTS = [
     *["\u0301", "\u093f", "\ufe0f", "\u200d", "\U00010400", "\U0010ffff"],
     *["\u0295", "\U000323b0"],  # classed differently after Unicode 16
     *["'ll", "'VE", "'re", "  ", "\r\n", "1234567", "λόγος", "παρακολουθησάντων", "HTTPServer"],
+    *[
+        "que",
+        "QVE",
+        "nē",
+        "ve",
+        "at",
+        "ūs",
+        "Quis",
+        "ὅ",
+        "Οὔ",
+        "ο\u0313\u0301",
+        "δε",
+        "τʼ",
+        "τ᾽",
+        "Ⓐ",
+    ],
 ]
 _NOT_UTF8 = [
     b"\x80",
     b"\xce",
     b"\xe1\xbf",
     b"\xff",
+    b"\xfe ",
+    b"\xfd\x8d",
     b"\xc0\x80",
     b"\xed\xa0\x80",
     b"\xf4\x90\x80\x80",

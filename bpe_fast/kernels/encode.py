@@ -12,7 +12,7 @@ from typing import NamedTuple
 from bpe_fast.kernels.jit import Array, inline, kernel
 from bpe_fast.kernels.machine import signed, unsigned
 from bpe_fast.kernels.merge_lookup import LEFT, LENGTH, RIGHT, SHORTER, Merges, add_merge, merged
-from bpe_fast.kernels.replay import replay
+from bpe_fast.kernels.replay import replay, stir
 from bpe_fast.kernels.scan import INVALID, ScanTable, scan_text
 from bpe_fast.kernels.trie import NO_TOKEN, ROOT, add_path, longest_token, set_token
 
@@ -22,7 +22,7 @@ _GAVE_UP = -1
 
 class Scratch(NamedTuple):
     path: Array  # the tokens of a piece; a place for each byte of the longest
-    tree: Array  # for `replay`; two places for each byte
+    tree: Array  # for `replay`; three places for each byte
 
 
 @inline
@@ -30,7 +30,7 @@ def _fits(merges: Merges, left: int, right: int, limit: int) -> bool:
     """Whether no merge before `limit` joins across the two. Undo their merges, youngest first: the
     tokens that meet in the middle must not have a merge that comes before the one just undone."""
     while merged(merges, left, right) >= limit:
-        if left < 256 and right < 256:
+        if merges.tokens[unsigned(max(left, right)), LEFT] == NO_TOKEN:  # both are base tokens
             return True
         inner_left = signed(merges.tokens[unsigned(left), RIGHT])
         inner_right = signed(merges.tokens[unsigned(right), LEFT])
@@ -41,14 +41,14 @@ def _fits(merges: Merges, left: int, right: int, limit: int) -> bool:
 
 
 @kernel
-def prepare(merges: Merges, data: Array, starts: Array, nodes: Array) -> None:
+def prepare(merges: Merges, data: Array, starts: Array, nodes: Array, n_base: int) -> None:
     """Fill in SHORTER and the empty tables. Token t's bytes are at `data[starts[t]:]`.
     `nodes` comes as zeros, and gets the trie's node for each token that is in it."""
     tokens, trie = merges.tokens, merges.trie
-    for token in range(256):
-        nodes[token] = add_path(trie, signed(ROOT), data[starts[token] : starts[token] + 1])
+    for token in range(n_base):
+        nodes[token] = add_path(trie, signed(ROOT), data[starts[token] : starts[token + 1]])
         set_token(trie, nodes[token], token)
-    for token in range(256, len(tokens)):
+    for token in range(n_base, len(tokens)):
         left, right = signed(tokens[token, LEFT]), signed(tokens[token, RIGHT])
         add_merge(merges, left, right, token)
         if nodes[left] and nodes[right] and _fits(merges, left, right, token):
@@ -56,7 +56,7 @@ def prepare(merges: Merges, data: Array, starts: Array, nodes: Array) -> None:
                 trie, nodes[left], data[starts[right] :][: tokens[right, LENGTH]]
             )
             set_token(trie, nodes[token], token)
-    for token in range(256, len(tokens)):
+    for token in range(n_base, len(tokens)):
         left, right = signed(tokens[token, LEFT]), tokens[token, RIGHT]
         all_but_last = starts[right], starts[right] + tokens[right, LENGTH] - 1
         tokens[token, SHORTER] = longest_token(trie, nodes[left], data, *all_but_last, left)[0]
@@ -84,21 +84,46 @@ def _search(merges: Merges, data: Array, start: int, stop: int, path: Array) -> 
     return depth
 
 
+@inline
+def _append_ids(merges: Merges, tokens: Array, ids: Array, n_ids: int) -> int:
+    for token in tokens:
+        if merges.ids[token] >= 0:
+            ids[unsigned(n_ids)] = merges.ids[token]
+            n_ids += 1
+    return n_ids
+
+
 @kernel
 def encode_pieces(
-    merges: Merges, data: Array, cuts: Array, scratch: Scratch, ids: Array, ends: Array
+    merges: Merges, data: Array, cuts: Array, scratch: Scratch, ids: Array, bounds: Array
 ) -> None:
-    """Append the ids of each piece `data[cuts[p] : cuts[p + 1]]` to `ids`, at `ends[p]`.
-    `ends` counts bytes, as `gather` wants, and comes with its first place set."""
-    n_ids = ends[0] // ids.itemsize
+    """Write the ids of piece `data[cuts[p] : cuts[p + 1]]` to `ids[bounds[p] : bounds[p + 1]]`.
+    `bounds[0]` comes as 0."""
     for p in range(len(cuts) - 1):
         n_tokens = _search(merges, data, signed(cuts[p]), signed(cuts[p + 1]), scratch.path)
         if n_tokens == _GAVE_UP:
-            n_tokens = replay(merges, data[cuts[p] : cuts[p + 1]], scratch.path, scratch.tree)
-        for place in range(n_tokens):
-            ids[unsigned(n_ids + place)] = merges.ids[scratch.path[place]]
-        n_ids += n_tokens
-        ends[p + 1] = n_ids * ids.itemsize
+            piece = data[cuts[p] : cuts[p + 1]]
+            n_tokens = replay(merges, piece, scratch.path, scratch.tree, signed(0), unsigned(0))
+        bounds[p + 1] = _append_ids(merges, scratch.path[:n_tokens], ids, bounds[p])
+
+
+@kernel
+def drop_out_pieces(
+    merges: Merges,
+    data: Array,
+    cuts: Array,
+    scratch: Scratch,
+    ids: Array,
+    bounds: Array,
+    threshold: int,
+    seed: int,
+    origins: Array,
+) -> None:
+    """`encode_pieces` with dropout: see `replay`."""
+    for p in range(len(cuts) - 1):
+        piece, state = data[cuts[p] : cuts[p + 1]], stir(stir(seed) + unsigned(origins[p]))
+        n_tokens = replay(merges, piece, scratch.path, scratch.tree, threshold, state)
+        bounds[p + 1] = _append_ids(merges, scratch.path[:n_tokens], ids, bounds[p])
 
 
 @kernel
@@ -109,13 +134,13 @@ def encode_text(
     scratch: Scratch,
     marks: Array,
     cuts: Array,
-    ends: Array,
+    bounds: Array,
     ids: Array,
 ) -> int:
     """Scan and encode a short text in one call. Returns the number of ids, or INVALID."""
     n_pieces = scan_text(table, text, signed(0), len(text), marks, cuts, signed(0))
     if n_pieces == INVALID:
         return INVALID
-    cuts[n_pieces], ends[0] = len(text), 0
-    encode_pieces(merges, text, cuts[: n_pieces + 1], scratch, ids, ends)
-    return ends[n_pieces] // ids.itemsize
+    cuts[n_pieces] = len(text)
+    encode_pieces(merges, text, cuts[: n_pieces + 1], scratch, ids, bounds)
+    return bounds[n_pieces]

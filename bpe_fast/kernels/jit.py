@@ -38,6 +38,12 @@ def inline(function: Function) -> Function:
     return cast(Function, numba.njit(**options)(function))
 
 
+def direct(function: Function, *arguments: Any) -> Function:
+    """A kernel's version for arguments like these. Calling it skips the look at their types, which
+    for a very short job is half the work, so it must never be given any others."""
+    return cast(Function, cast(Any, function).compile(tuple(map(numba.typeof, arguments))))
+
+
 class _CompileNotice(event.Listener):
     """Explains the pause of the first use, once."""
 

@@ -140,19 +140,16 @@ def learn_merges(
     after: Neighbours,
     merges: Array,
     n_merges: int,
-    n_given: int,
+    first_token: int,
 ) -> tuple[int, bool]:
     """Fill `merges` from row `n_merges` on, until it is time for a pause or the index needs room.
-    The first `n_given` rows are replayed. Returns the rows filled, and whether pairs are left."""
+    Row 0 makes `first_token`. Returns the rows filled, and whether pairs are left."""
     visits = 0
     while n_merges < len(merges) and visits < _VISITS_PER_CALL:
-        if n_merges < n_given:
-            key = pair_key(merges[n_merges, 0], merges[n_merges, 1])
-        else:
-            key = best_pair(index, symbols)
+        key = best_pair(index, symbols)
         if key == EMPTY:
             return n_merges, False
-        (left, right), new = pair_of(key), 256 + n_merges
+        (left, right), new = pair_of(key), first_token + n_merges
         pair = index.pairs[find_row(index.pairs, key)]
         sites = index.sites[pair[HEAD] : pair[END]]
         if 2 * (index.used[N_PAIRS] + 2 * new + 2) > len(index.pairs):

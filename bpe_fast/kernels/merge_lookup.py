@@ -9,13 +9,14 @@ from bpe_fast.kernels.trie import NO_TOKEN
 
 MERGED = 1  # the column of `Merges.pairs` that holds what a pair becomes; NO_TOKEN in an empty row
 
-# Columns of `Merges.tokens`. SHORTER is the longest other token that it starts with, or NO_TOKEN.
+# Columns of `Merges.tokens`. SHORTER is the longest other token that it starts with. A base token
+# has NO_TOKEN for that, and for its two parts.
 LEFT, RIGHT, LENGTH, SHORTER = 0, 1, 2, 3
 
 
 class Merges(NamedTuple):
     tokens: Array  # [token, column]
-    ids: Array  # [token] the id that users see
+    ids: Array  # [token] the id that users see; negative to leave it out
     pairs: Array  # a pair table
     maybe_merged: Array  # a bit for each hash of a pair: clear for most, and small enough to cache
     trie: Array  # of the tokens that their own bytes encode to; no text gives the others

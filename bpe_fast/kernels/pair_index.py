@@ -26,8 +26,7 @@ class PairIndex(NamedTuple):
     used: Array  # how much of those three is in use
     tie_order: Array  # [token] its rank in a tie; empty if ties go to the first site
     min_count: int  # rarer pairs will never be merged, so they are left out
-    min_merged: int  # pairs that are kept may still be too rare to be chosen
-    max_length: int  # or span too many bytes
+    max_length: int  # and so are pairs that span more bytes
 
 
 @inline
@@ -47,17 +46,17 @@ def open_pair(
     CURSOR becomes the place in `sites` where the caller must write them. `first_site` is at or
     before the first of them.
     """
-    if tally[WEIGHT] < index.min_count:
+    length = symbols.lengths[left] + symbols.lengths[right]
+    if tally[WEIGHT] < index.min_count or length > index.max_length:
         return False
     key, head = pair_key(left, right), index.used[N_SITES]
     pair = index.pairs[find_row(index.pairs, key)]
     pair[KEY], pair[COUNT], pair[HEAD], pair[END] = key, tally[WEIGHT], head, head + tally[CURSOR]
     index.used[N_PAIRS] += 1
     index.used[N_SITES], tally[CURSOR] = pair[END], head
-    if symbols.lengths[left] + symbols.lengths[right] <= index.max_length:
-        tie_breaker = _tie_breaker(index, left, right, first_site)
-        heap.push(index.queue, index.used[N_QUEUED], (tally[WEIGHT], tie_breaker, key))
-        index.used[N_QUEUED] += 1
+    tie_breaker = _tie_breaker(index, left, right, first_site)
+    heap.push(index.queue, index.used[N_QUEUED], (tally[WEIGHT], tie_breaker, key))
+    index.used[N_QUEUED] += 1
     return True
 
 
@@ -82,7 +81,7 @@ def best_pair(index: PairIndex, symbols: Symbols) -> int:
         for runner_up in range(1, min(3, used[N_QUEUED])):
             fetch_row(index.pairs, heap.entry_at(queue, runner_up)[2])
         pair = index.pairs[find_row(index.pairs, key)]
-        if pair[COUNT] < index.min_merged:
+        if pair[COUNT] < index.min_count:
             used[N_QUEUED] -= 1
             replacement = heap.entry_at(queue, used[N_QUEUED])
         elif pair[COUNT] < count:

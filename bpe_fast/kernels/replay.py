@@ -8,10 +8,13 @@ the pair at position p would become.
 
 from bpe_fast.kernels.jit import Array, inline, kernel
 from bpe_fast.kernels.machine import signed, unsigned
-from bpe_fast.kernels.merge_lookup import LENGTH, Merges, merged
-from bpe_fast.kernels.trie import NO_TOKEN
+from bpe_fast.kernels.merge_lookup import LEFT, LENGTH, Merges, merged
+from bpe_fast.kernels.trie import NO_TOKEN, ROOT, longest_token
 
 _NEVER = NO_TOKEN << 32
+_LONGEST_BASE = 4  # bytes of a character, or of the number of a word
+_STEP = unsigned(0x9E3779B97F4A7C15)
+_STIRRERS = unsigned(0xBF58476D1CE4E5B9), unsigned(0x94D049BB133111EB)
 
 
 @inline
@@ -31,20 +34,57 @@ def _set_leaf(tree: Array, leaf: int, entry: int) -> None:
         node >>= unsigned(1)
 
 
+@inline
+def stir(state: int) -> int:
+    """SplitMix64's output function."""
+    state = (state ^ state >> unsigned(30)) * _STIRRERS[0]
+    state = (state ^ state >> unsigned(27)) * _STIRRERS[1]
+    return state ^ state >> unsigned(31)
+
+
+@inline
+def _base_token(merges: Merges, piece: Array, position: int) -> int:
+    stop = min(position + _LONGEST_BASE, len(piece))
+    token, _ = longest_token(merges.trie, signed(ROOT), piece, position, stop, signed(NO_TOKEN))
+    while merges.tokens[token, LEFT] != NO_TOKEN:
+        token = signed(merges.tokens[token, LEFT])
+    return token
+
+
 @kernel
-def replay(merges: Merges, piece: Array, path: Array, tree: Array) -> int:
+def replay(
+    merges: Merges, piece: Array, path: Array, tree: Array, threshold: int, state: int
+) -> int:
     """Write the piece's tokens to the start of `path`, and return how many. `path` has a place for
-    each byte, and `tree` two."""
+    each byte, and `tree` three.
+
+    A site is passed over, until the next merge is made, if a 32-bit draw from `state` is below the
+    threshold. That is BPE-dropout.
+    """
     size = len(piece)
-    for position, byte in enumerate(piece):
-        path[position] = byte
-    for position in range(size):
-        tree[size + position] = _entry(merges, path, size, position)
+    passed_over, n_passed_over = tree[2 * size :], 0
+    position = site = 0
+    while position < size:
+        token = _base_token(merges, piece, position)
+        for inside in range(position, position + merges.tokens[token, LENGTH]):
+            path[inside], tree[size + inside] = token, _NEVER
+        if position:
+            tree[size + site] = _entry(merges, path, size, site)
+        site, position = position, position + merges.tokens[token, LENGTH]
     for node in range(size - 1, 0, -1):
         tree[node] = min(tree[2 * node], tree[2 * node + 1])
 
-    while tree[1] < _NEVER:
+    while size and tree[1] < _NEVER:
+        state += _STEP
+        if signed(stir(state) >> unsigned(32)) < threshold:
+            passed_over[n_passed_over] = tree[1]
+            n_passed_over += 1
+            _set_leaf(tree, size + (tree[1] & 0xFFFFFFFF), _NEVER)
+            continue
         new, site = tree[1] >> 32, tree[1] & 0xFFFFFFFF
+        for entry in passed_over[:n_passed_over]:
+            _set_leaf(tree, size + (entry & 0xFFFFFFFF), entry)
+        n_passed_over = 0
         _set_leaf(tree, size + site + merges.tokens[path[site], LENGTH], _NEVER)
         path[site] = path[site + merges.tokens[new, LENGTH] - 1] = new
         _set_leaf(tree, size + site, _entry(merges, path, size, site))

@@ -21,10 +21,15 @@ from bpe_fast.byte_spelling import ALPHABET, spell
 from bpe_fast.options import Options
 from bpe_fast.pretokenizers import PRETOKENIZERS, choose
 from bpe_fast.vocabulary import Vocabulary
-from tests.strategies import long_mixture, small_alphabet_texts, unicode_text
+from tests.strategies import LOSSLESS, long_mixture, small_alphabet_texts, unicode_text
 
 PATTERNS = [r"\p{N}{1,3}+|\p{L}+", r"\w+|[^\w\s]+", r"^\s+|\S+$|\b.", r"[\p{Greek}a-z\x20-]+?|\W"]
-CUTTERS = [{"pretokenizer": name} for name in PRETOKENIZERS] + [{"pattern": p} for p in PATTERNS]
+CUTTERS = [{"pretokenizer": name} for name in LOSSLESS] + [{"pattern": p} for p in PATTERNS]
+CUTTERS += [
+    {"pretokenizer": "latin-suffix", "suffixes": ["s", "ve"]},
+    {"superword_from": 700},
+    *({"unit": "char", "pretokenizer": name} for name in ("none", "gpt2", "greek")),
+]
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +40,7 @@ def texts(books):
 
 
 def saved(texts, folder, **options):
-    tokenizer = bpe_fast.train(texts, 900, special_tokens=["[EOS]"], **options)
+    tokenizer = bpe_fast.train(texts[::2], 900, special_tokens=["[EOS]"], **options)
     tokenizer.save(folder / "tokenizer.json")
     return str(folder / "tokenizer.json"), tokenizer.encode_batch(
         texts, allow_special=True
@@ -82,7 +87,8 @@ def test_a_saved_file_here_and_in_tokenizers(texts, tmp_path, cutter):
     assert [encoding.ids for encoding in theirs.encode_batch(texts)] == ids
     assert theirs.decode_batch(ids, skip_special_tokens=False) == texts
     theirs.save(path)  # which drops our header
-    assert Tokenizer.load(path).encode_batch(texts, allow_special=True).to_pylist() == ids
+    if cutter.keys() <= {"pretokenizer", "pattern", "superword_from"}:
+        assert Tokenizer.load(path).encode_batch(texts, allow_special=True).to_pylist() == ids
 
 
 IN_TOKENIZERS_1 = """
@@ -106,7 +112,7 @@ def test_a_saved_file_in_tokenizers_1(texts, tmp_path, cutter):
     assert json.loads(answer) == [ids, texts]
 
 
-@pytest.mark.parametrize("pretokenizer", PRETOKENIZERS)
+@pytest.mark.parametrize("pretokenizer", LOSSLESS)
 def test_a_saved_file_in_transformers(texts, tmp_path, pretokenizer):
     from transformers import PreTrainedTokenizerFast
 
@@ -136,7 +142,7 @@ def test_patterns_are_tiktokens(texts, pretokenizer, encoding, monkeypatch):
         assert bpe_fast.pretokenize(text, pretokenizer) == regex.findall(pattern, text)
 
 
-@pytest.mark.parametrize("pretokenizer", PRETOKENIZERS)
+@pytest.mark.parametrize("pretokenizer", [n for n in LOSSLESS if not PRETOKENIZERS[n].enclitics])
 def test_export_to_tiktoken(texts, tmp_path, pretokenizer):
     path, ids = saved(texts, tmp_path, pretokenizer=pretokenizer)
     assert Tokenizer.load(path).to_tiktoken().encode_batch(texts, allowed_special="all") == ids
@@ -198,3 +204,49 @@ def test_offsets_are_those_of_tokenizers(texts, tmp_path):
         assert list(map(tuple, ours.offsets(ids).tolist())) == theirs.encode(text).offsets
         spans = ours.offsets(ids, unit="byte")
         assert [text.encode()[a:b] for a, b in spans] == list(map(ours.token_bytes, ids))
+
+
+RECIPE = {
+    "pretokenizer": "hf-whitespace",
+    "unit": "char",
+    "ties": "huggingface",
+    "special_tokens": ["[EOS]", "[UNK]"],
+}
+
+
+def assert_the_recipe_equals_bpe_trainer(training, others, vocab_size, folder):
+    theirs = tokenizers.Tokenizer(tokenizers.models.BPE(unk_token="[UNK]"))
+    theirs.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
+    trainer = tokenizers.trainers.BpeTrainer(
+        vocab_size=vocab_size, special_tokens=RECIPE["special_tokens"], show_progress=False
+    )
+    theirs.train_from_iterator(training, trainer)
+    bpe_fast.train(training, vocab_size, **RECIPE).save(folder / "recipe.json")
+    ours, expected = json.loads((folder / "recipe.json").read_bytes()), json.loads(theirs.to_str())
+    assert ours["model"]["vocab"] == expected["model"]["vocab"]
+    assert ours["model"]["merges"] == expected["model"]["merges"]
+    ids = [encoding.ids for encoding in theirs.encode_batch(others)]
+    assert Tokenizer.load(folder / "recipe.json").encode_batch(others).to_pylist() == ids
+    reloaded = tokenizers.Tokenizer.from_file(str(folder / "recipe.json"))
+    assert [encoding.ids for encoding in reloaded.encode_batch(others)] == ids
+
+
+def test_the_whitespace_recipe_on_the_sample(books, texts, tmp_path):
+    others = [text for text in texts if "[EOS]" not in text]
+    assert_the_recipe_equals_bpe_trainer(books, others, 30_000, tmp_path)
+    tokenizer = Tokenizer.load(tmp_path / "recipe.json")
+    assert tokenizer.decode(tokenizer.encode("καὶ 漢")) == "καὶ[UNK]" and "lossy" in repr(tokenizer)
+
+
+@settings(max_examples=100)
+@given(st.lists(unicode_text, min_size=2, max_size=4))
+def test_the_whitespace_recipe_on_fuzzed_text(tmp_path_factory, texts):
+    assert_the_recipe_equals_bpe_trainer(texts[1:], texts, 200, tmp_path_factory.getbasetemp())
+
+
+@pytest.mark.parametrize("options", [{"unit": "word"}, {"markers": ["space"]}], ids=str)
+def test_what_the_format_cannot_express_is_refused_by_others(texts, tmp_path, options):
+    path, ids = saved(texts, tmp_path, **options)
+    assert Tokenizer.load(path).encode_batch(texts, allow_special=True).to_pylist() == ids
+    with pytest.raises(Exception, match="did not match any variant"):
+        tokenizers.Tokenizer.from_file(path)

@@ -40,7 +40,7 @@ def test_pieces_equal_the_references(text, pretokenizer):
 
 @pytest.mark.parametrize("pretokenizer", PRETOKENIZERS)
 def test_every_short_sequence_of_symbols(pretokenizer):
-    _, pattern, character_sets = PRETOKENIZERS[pretokenizer]
+    _, pattern, character_sets, *_ = PRETOKENIZERS[pretokenizer]
     examples = _symbols(character_sets)[0]
     length = max(n for n in range(1, 8) if len(examples) ** n <= 150_000)
     texts = ["".join(characters) for characters in product(examples, repeat=length)]

@@ -7,7 +7,7 @@ import pytest
 from bpe_fast import Tokenizer
 from experiments.cli import main
 
-COMMANDS = ["corpus", "train", "encode", "show", "sweep", "report", "generate"]
+COMMANDS = ["corpus", "train", "encode", "show", "compare", "sweep", "report", "generate"]
 
 
 @pytest.fixture
@@ -24,11 +24,12 @@ def command(capsys, tmp_path, monkeypatch):
     return run
 
 
-def test_the_seven_commands_in_turn(command, tmp_path):
+def test_the_commands_in_turn(command, tmp_path):
     assert "validation" in command("corpus --sample -o c.arrow")
     assert "600 tokens" in command("train c.arrow --vocab-size 600 --pretokenizer gpt2 -o t.json")
     assert "27 documents" in command("encode c.arrow --tokenizer t.json -o tokens/")
     assert "| καὶ|" in command("show t.json", "λόγος καὶ")
+    assert "greek+char" in command("compare c.arrow t.json greek+char --vocab-size 600")
     command("sweep c.arrow --vocab-sizes 600 --pretokenizers none --seeds 2 --steps 2 -o study/")
     assert command("report study/") == "Report: study/report.html\n"
     first, _ = (tmp_path / "study/runs").iterdir()

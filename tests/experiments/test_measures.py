@@ -51,6 +51,6 @@ def test_all_vocabularies_read_the_same_passages(sample_path, tmp_path, monkeypa
     for vocab_size in (257, 2000):
         arrays = arrays_of(corpus, tmp_path / str(vocab_size), vocab_size)
         windows = equal_text.windows_by_bytes(arrays, "train", 256)
-        starts = next(windows.batches(200, equal_text.context_tokens(arrays, 256), seed=4))
+        starts = next(windows.batches(200, equal_text.context_tokens(arrays, windows, 256), seed=4))
         positions.append(np.cumsum(measures.text_lengths(arrays)[windows.tokens])[starts])
     assert np.abs(positions[0] - positions[1]).max() < arrays.tokenizer.token_lengths.max()

@@ -8,7 +8,7 @@ import experiments
 import gpt
 
 PRESET = gpt.Preset(gpt.Shape(1, 2, 32), gpt.Recipe(steps=120, batch_size=16, head_lr=0.02), 96)
-GRID = {"vocab_sizes": [400, 300], "pretokenizers": ["words", "none"], "model": PRESET}
+GRID = {"vocab_sizes": [400, 300], "arms": ["words", "none"], "model": PRESET}
 
 
 @pytest.fixture(scope="module")

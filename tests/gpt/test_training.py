@@ -8,7 +8,7 @@ import gpt
 from gpt.muon import orthogonalize
 
 CYCLE = np.tile(np.array([0, 1, 2, 0, 3, 4], np.uint16), 100)  # after 0, only context tells
-WINDOWS = gpt.Windows(CYCLE, np.arange(len(CYCLE)).reshape(-1, 8).T)
+WINDOWS = gpt.Windows(CYCLE, np.arange(len(CYCLE)).reshape(-1, 8).T[None])
 
 
 def trained(device, seed=0, **recipe):
@@ -35,11 +35,17 @@ def test_a_run_that_diverges_says_so(device):
 
 
 def test_each_epoch_takes_one_tiling_whole_in_a_new_order():
-    windows = gpt.Windows(np.zeros(1000), np.arange(80).reshape(20, 4).T)
+    windows = gpt.Windows(np.zeros(1000), np.arange(80).reshape(20, 4).T[None])
     epochs = np.concatenate(list(islice(windows.batches(6, 4, seed=0), 10))).reshape(3, 20)
     for epoch in epochs:
-        assert sorted(epoch) in windows.starts.tolist()
+        assert sorted(epoch) in windows.starts[0].tolist()
     assert len({tuple(np.argsort(epoch)) for epoch in epochs}) == 3
+
+
+def test_epochs_take_the_turns_in_order():
+    windows = gpt.Windows(np.zeros(100), np.array([[[1, 2]], [[3, 4]]]))
+    epochs = islice(windows.batches(2, 4, seed=0), 3)
+    assert list(map(sorted, epochs)) == [[1, 2], [3, 4], [1, 2]]
 
 
 @pytest.mark.parametrize("shape", [(16, 48), (48, 16)])

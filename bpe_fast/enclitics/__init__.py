@@ -1,0 +1,1 @@
+"""Fixed rules that cut an enclitic off its word."""

@@ -1,0 +1,128 @@
+"""A study's arms: a name, and how to get a tokenizer."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+import bpe_fast
+from bpe_fast import Tokenizer
+from bpe_fast.options import UNKNOWN, Options
+from bpe_fast.storage import StrPath
+from bpe_fast.token_arrays import EOS
+from bpe_fast.vocabulary import Vocabulary
+from experiments.arm_names import MODIFIERS, RECIPES, is_file_or_hub_name
+
+if TYPE_CHECKING:
+    from experiments.foreign import ForeignTokenizer
+
+AnyTokenizer: TypeAlias = "Tokenizer | ForeignTokenizer"
+
+
+@dataclass(frozen=True)
+class Arm:
+    """Either options of `bpe_fast.train`, or the file or Hub name of a finished tokenizer.
+
+    Attributes:
+        superword_share: The share of each vocabulary size that is `superword_from`.
+        dropout: BPE-dropout on the training text, drawn anew for each epoch.
+    """
+
+    name: str
+    options: Mapping[str, Any] = field(default_factory=dict)
+    source: str | None = None
+    superword_share: float | None = None
+    dropout: float = 0.0
+
+    @classmethod
+    def named(cls, name: str) -> "Arm":
+        """From `latin`, `greek+markers+dropout`, `tokenizer.json` or `openai-community/gpt2`."""
+        if is_file_or_hub_name(name):
+            return cls(name, source=name)
+        pretokenizer, *modifiers = name.split("+")
+        settings: dict[str, Any] = {"pretokenizer": pretokenizer, **RECIPES.get(pretokenizer, {})}
+        for modifier in modifiers:
+            if modifier not in MODIFIERS:
+                raise ValueError(f"unknown '+{modifier}': choose from {', '.join(MODIFIERS)}")
+            settings |= MODIFIERS[modifier]
+        own = {key: settings.pop(key) for key in ("superword_share", "dropout") if key in settings}
+        return cls(name, settings, **own)
+
+    def __post_init__(self) -> None:
+        if self.dropout and (self.source or self.options.get("unit") == "word"):
+            raise ValueError(f"{self.name}: dropout needs a tokenizer trained here, not by words")
+
+    def tokenizers(
+        self, texts: pa.ChunkedArray, vocab_sizes: Sequence[int], progress: bool = False
+    ) -> list[AnyTokenizer]:
+        """One for each size, with `[EOS]`. A finished tokenizer has only its own size."""
+        if self.source:
+            return [_with_eos(load_tokenizer(self.source))]
+        sizes = sorted(set(vocab_sizes))
+        if self.superword_share or self.options.get("unit") == "word":
+            return [self._train(texts, size, progress) for size in sizes]
+        largest = self._train(texts, sizes[-1], progress)  # a smaller vocabulary is its start
+        return [largest.truncate(size) for size in sizes]
+
+    def _train(self, texts: pa.ChunkedArray, size: int, progress: bool) -> Tokenizer:
+        options = dict(self.options)
+        specials = [EOS, *options.pop("special_tokens", [])]
+        if self.superword_share:
+            options["superword_from"] = max(round(self.superword_share * size), 256)
+        if Options.named(**options).pretokenizer.is_lossy:
+            specials.append(UNKNOWN)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "no pair is left")
+            specials = list(dict.fromkeys(specials))
+            tokenizer = bpe_fast.train(
+                texts, size, special_tokens=specials, progress=progress, **options
+            )
+        if tokenizer.vocab_size < size:
+            raise ValueError(
+                f"with {self.name!r} this corpus gives at most {tokenizer.vocab_size} tokens, "
+                f"not {size}: choose smaller vocabulary sizes"
+            )
+        return tokenizer
+
+
+def load_tokenizer(source: StrPath) -> AnyTokenizer:
+    """A file or a Hub name, run by our kernels if they can and else by `tokenizers`."""
+    path = Path(source)
+    if not path.is_file() and path.suffix != ".json" and is_file_or_hub_name(str(source)):
+        path = _from_hub(str(source))
+    try:
+        return Tokenizer.load(path)
+    except ValueError:
+        if b'"bpe_fast"' in path.read_bytes():
+            raise
+    from experiments.foreign import ForeignTokenizer
+
+    return ForeignTokenizer(path)
+
+
+def _from_hub(name: str) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(name, "tokenizer.json"))
+    except Exception as error:  # its errors have no common base
+        raise ValueError(f"{name} is no file, and the Hub did not give it: {error}") from error
+
+
+def _with_eos(tokenizer: AnyTokenizer) -> AnyTokenizer:
+    if not isinstance(tokenizer, Tokenizer) or EOS in tokenizer.special_tokens:
+        return tokenizer
+    old = tokenizer.vocabulary
+    ids, specials = np.append(old.ids, old.size), [*old.special_tokens, EOS]
+    vocabulary = Vocabulary(old.merges, specials, ids, unit=old.unit, units=old.units)
+    return Tokenizer(vocabulary, tokenizer.options)
+
+
+def is_lossless_on(tokenizer: AnyTokenizer, texts: Sequence[str]) -> bool:
+    if isinstance(tokenizer, Tokenizer):
+        return tokenizer.is_lossless
+    return all(tokenizer.decode(tokenizer.encode(text)) == text for text in texts)

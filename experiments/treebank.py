@@ -1,0 +1,51 @@
+"""Score cuts inside words against the multi-word tokens of a CoNLL-U file."""
+
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+from pathlib import Path
+from typing import NamedTuple
+
+from bpe_fast.storage import StrPath
+
+# Treebanks disagree on whether these are one word or two.
+_DISPUTED = {"neque", "sive", "siue", "neve", "neue", "nonne", "necne", "anne"}
+
+
+class Word(NamedTuple):
+    form: str
+    parts: tuple[str, ...]  # none unless it is a multi-word token
+
+    @property
+    def cuts(self) -> set[int]:
+        """Counted from the end, since a treebank may respell the host."""
+        return {len(self.form) - size for size in accumulate(map(len, reversed(self.parts[1:])))}
+
+
+def read_words(path: StrPath, endings: Sequence[str] = ()) -> list[Word]:
+    """The words as they are written. With `endings`, other multi-word tokens are left out."""
+    lines = Path(path).read_text("utf-8-sig").splitlines()
+    rows = [line.split("\t") for line in lines if line[:1].isdigit()]
+    if not rows or any(len(row) < 2 for row in rows):
+        raise ValueError(f"{path} is not CoNLL-U: it should have a line for each word, with tabs")
+    rows = [row for row in rows if "." not in row[0]]  # which are words that are not in the text
+    words, place = [], 0
+    while place < len(rows):
+        first, _, last = rows[place][0].partition("-")
+        n_parts = int(last) - int(first) + 1 if last else 0
+        parts = tuple(row[1].lstrip("-") for row in rows[place + 1 : place + 1 + n_parts])
+        word = Word(rows[place][1], parts)
+        is_wanted = not parts or not endings or parts[-1].lower() in endings
+        if is_wanted and word.form.isalpha() and word.form.lower() not in _DISPUTED:
+            words.append(word)
+        place += 1 + max(n_parts, 0)
+    return words
+
+
+def precision_and_recall(
+    words: list[Word], cuts_of: Callable[[str], set[int]]
+) -> tuple[float | None, float | None]:
+    """`cuts_of` gives the places in a word at which it is cut, in characters."""
+    found = {form: cuts_of(form) for form in {word.form for word in words}}
+    n_right = sum(len(word.cuts & found[word.form]) for word in words)
+    n_found, n_wanted = sum(len(found[w.form]) for w in words), sum(len(w.cuts) for w in words)
+    return n_right / n_found if n_found else None, n_right / n_wanted if n_wanted else None

@@ -1,0 +1,146 @@
+import json
+import math
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+import tokenizers
+from tokenizers import decoders, models, normalizers, pre_tokenizers, trainers
+
+import bpe_fast
+import data_prep
+import experiments
+import gpt
+from bpe_fast import metrics
+from experiments import treebank
+
+PRESET = gpt.Preset(gpt.Shape(1, 2, 16), gpt.Recipe(steps=30, batch_size=32), 96)
+OURS = ["greek", "words+char", "words+word", "words+superword", "greek+markers", "words+dropout"]
+
+
+@pytest.fixture(scope="module")
+def corpus(books, tmp_path_factory):
+    path = tmp_path_factory.mktemp("arms") / "corpus.arrow"
+    data_prep.build_from_texts([book[:1000] for book in books], path)
+    return path
+
+
+@pytest.fixture(scope="module")
+def foreign(books, corpus):
+    """A lossless Unigram and a lossy WordPiece."""
+    unigram = tokenizers.Tokenizer(models.Unigram())
+    unigram.pre_tokenizer, unigram.decoder = pre_tokenizers.Metaspace(), decoders.Metaspace()
+    pieces = tokenizers.Tokenizer(models.WordPiece(unk_token="[UNK]"))
+    pieces.normalizer, pieces.pre_tokenizer = normalizers.Lowercase(), pre_tokenizers.Whitespace()
+    paths = [str(corpus.with_name(name)) for name in ("unigram.json", "pieces.json")]
+    kinds = [
+        (unigram, trainers.UnigramTrainer(vocab_size=500, unk_token="?", special_tokens=["?"])),
+        (pieces, trainers.WordPieceTrainer(vocab_size=500, special_tokens=["[UNK]"])),
+    ]
+    for (tokenizer, trainer), path in zip(kinds, paths, strict=True):
+        tokenizer.train_from_iterator([book[:1000] for book in books], trainer)
+        tokenizer.save(path)
+    return paths
+
+
+def test_every_kind_of_arm_reads_the_same_text_and_lossy_ones_are_not_ranked(
+    corpus, foreign, tmp_path
+):
+    arms = [*OURS, foreign[0], "hf-whitespace", foreign[1]]
+    rows = experiments.sweep(
+        corpus, tmp_path, vocab_sizes=[600], arms=arms, model=PRESET
+    ).to_pylist()
+    assert [row["test_bpb"] is None for row in rows] == [False] * 7 + [True] * 2
+    for row in rows:
+        assert row["bytes_seen"] == pytest.approx(30 * 32 * 96, rel=0.1), row["arm"]
+        assert (
+            len("".join(experiments.generate(tmp_path / "runs" / row["run"], "καὶ", tokens=9))) > 3
+        )
+    assert "hf-whitespace (lossy)" in (tmp_path / "report.html").read_text("utf-8")
+    offsets = pq.read_table(tmp_path / "runs" / rows[4]["run"] / "losses.parquet")["byte_offset"]
+    assert min(offsets.to_pylist()) == 0
+
+
+def test_arms_that_differ_only_in_options_share_no_run(corpus, tmp_path):
+    arms = [experiments.Arm("a", {"max_token_length": length}) for length in (4, 8)]
+    runs = [
+        experiments.sweep(corpus, tmp_path, vocab_sizes=[300], arms=[arm], model=PRESET, steps=1)
+        for arm in arms
+    ]
+    assert runs[0]["run"] != runs[1]["run"]
+
+
+def test_a_study_of_only_lossy_arms(corpus, tmp_path):
+    options = {"vocab_sizes": [300], "arms": ["hf-whitespace"], "model": PRESET, "steps": 1}
+    (row,) = experiments.sweep(corpus, tmp_path, **options).to_pylist()
+    assert row["validation_bpb"] is None and row["validation_loss"] > 0
+
+
+@pytest.mark.skipif("TOKENIZERS_1" not in os.environ, reason="TOKENIZERS_1 names no folder")
+def test_foreign_tokenizers_give_the_same_with_tokenizers_1(corpus, foreign):
+    code = (
+        "import sys, json, experiments\n"
+        "print(json.dumps(experiments.compare(sys.argv[1], sys.argv[2:]).to_pylist()))"
+    )
+    environment = {**os.environ, "PYTHONPATH": os.environ["TOKENIZERS_1"]}
+    answer = subprocess.check_output(
+        [sys.executable, "-c", code, corpus, *foreign], env=environment
+    )
+    assert json.loads(answer) == experiments.compare(corpus, foreign).to_pylist()
+
+
+def test_compare_on_plain_bytes(tmp_path):
+    rows = [{"text": "ab ab", "split": "train"}, {"text": "ab λ", "split": "validation"}]
+    data_prep.build_from_texts(rows, tmp_path / "c.arrow")
+    (row,) = experiments.compare(tmp_path / "c.arrow", ["words"], vocab_size=257).to_pylist()
+    assert (row["bytes_per_token"], row["tokens_per_word"], row["partial_tokens"]) == (1, 2.5, 0.4)
+    assert row["vocabulary_used"] == 5 / 257
+    assert row["renyi_efficiency"] == pytest.approx(math.log(5) / math.log(257))
+
+
+def test_the_bigram_models_probabilities_add_up_to_one():
+    training = np.random.default_rng(0).integers(4, size=30)
+    texts = [np.array([a, b]) for a in range(6) for b in range(6)]
+    assert sum(math.exp(-metrics.bigram_nats(training, t, 6)) for t in texts) == pytest.approx(1)
+    assert metrics.bigram_nats(np.tile([0, 1], 99), np.tile([0, 1], 9), 6) < 1.3
+
+
+CONLLU = (
+    "# a\n1-2\tvirumque\n1\tvirum\n2\tque\n3\tbene\n3.1\test\n\n"
+    "1-2\tneque\n1\tne\n2\tque\n3-4\tmecum\n3\tme\n4\tcum\n"
+)
+
+
+def test_cuts_are_scored_against_multi_word_tokens(corpus, tmp_path):
+    (tmp_path / "a.conllu").write_text(CONLLU)
+    found = experiments.compare(
+        corpus, ["latin", "latin-suffix"], vocab_size=257, conllu=tmp_path / "a.conllu"
+    )
+    scores = {
+        row["arm"]: (row["piece_precision"], row["piece_recall"]) for row in found.to_pylist()
+    }
+    assert scores == {"latin": (1, 0.5), "latin-suffix": (0.5, 0.5)}
+    assert found["token_precision"].to_pylist() == [2 / 14] * 2
+
+
+def test_the_latin_rule_on_a_treebank(corpora):
+    words = treebank.read_words(corpora / "la_perseus-ud-train.conllu", ["que", "ne", "ve", "ue"])
+
+    def cuts_of(word):
+        return {len(piece) for piece in bpe_fast.pretokenize(word, "latin")[:-1]}
+
+    precision, recall = treebank.precision_and_recall(words, cuts_of)
+    missed = {word.form for word in words if word.cuts - cuts_of(word.form)}
+    assert precision >= 0.98 and recall == 65 / 69
+    assert missed == {"namque", "plerique"}  # which it mostly leaves whole too, as grammars do
+
+
+def test_show():
+    tokenizer = bpe_fast.train("<b>que", 260, pretokenizer="none")
+    cuts = experiments.show({"<i>": tokenizer, "b": tokenizer.truncate(256)}, "<b>\n")
+    assert str(cuts) == "<i>    2  |<b>|\\n|\nb      4  |<|b|>|\\n|"
+    assert "\x1b[" in cuts.text(colour=True)
+    assert "&lt;b&gt;" in cuts._repr_html_() and "<i>" not in cuts._repr_html_()
