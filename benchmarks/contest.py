@@ -9,12 +9,13 @@ from pathlib import Path
 
 import pytest
 
-_SECONDS_EACH = 3  # rounds are added until they take about this long
-_MOST_ROUNDS = 9
+_LONG = 2  # seconds for a first run, beyond which there are fewer rounds
 
 
 class Contestant:
     """`prepare` runs before each round and is not timed. `outcome` is what must agree."""
+
+    is_slow = False  # then it runs just once, with no warm-up
 
     def prepare(self):
         pass
@@ -71,13 +72,11 @@ def measure(benchmark, group, name, contestant):
             return process.submit(step).result()
 
         rounds = 1
-        if not getattr(contestant, "is_slow", False):
-            call(_Process.prepare)
-            call(_Process.run)  # imports, and loads kernels
+        if not contestant.is_slow:
             call(_Process.prepare)
             began = time.perf_counter()
-            call(_Process.run)
-            rounds = min(int(_SECONDS_EACH / (time.perf_counter() - began)) + 1, _MOST_ROUNDS)
+            call(_Process.run)  # which also imports, and loads kernels
+            rounds = 3 if time.perf_counter() - began > _LONG else 5
         benchmark.pedantic(
             lambda: call(_Process.run), setup=lambda: call(_Process.prepare), rounds=rounds
         )

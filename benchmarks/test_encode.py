@@ -13,6 +13,7 @@ from benchmarks.libraries import LIBRARIES
 
 CORPORA = ["sample", "greek", "latin", "english", "code", "chinese"]
 ON_THE_SAMPLE_ONLY = ("reference", "tokenizers 0.23")  # far behind the rest
+SLOW = ("tiktoken", "reference")
 ENTRIES = [
     (corpus, name)
     for corpus in CORPORA
@@ -103,7 +104,7 @@ class EncodeShort(Job):
 @pytest.mark.parametrize(("corpus", "name"), ENTRIES)
 @pytest.mark.parametrize(("job", "kind"), [("encode", Encode), ("encode-as-one", EncodeAsOne)])
 def test_encode(benchmark, job, kind, corpus, name):
-    contestant = kind(name, corpus, tokenizer_file(corpus), name in ("tiktoken", "reference"))
+    contestant = kind(name, corpus, tokenizer_file(corpus), name in SLOW)
     ids = measure(benchmark, f"{job} {corpus}", name, contestant)
     assert ids == digest(contestant.expected_ids())
 

@@ -39,7 +39,7 @@ def assert_agrees(name, tokens, corpus, vocab_size, **options):
 @pytest.mark.parametrize(("corpus", "vocab_size"), JOBS)
 def test_train(benchmark, corpus, vocab_size, name):
     size = texts.read(corpus).nbytes
-    is_slow = not name.startswith("bpe-fast") and size > (1e7 if name != "gigabpe" else 5e8)
+    is_slow = not name.startswith("bpe-fast") and size > (5e8 if name == "gigabpe" else 1e7)
     trainer = TRAINERS[name](corpus, vocab_size, is_slow=is_slow)
     tokens = measure(benchmark, f"train {corpus} {vocab_size}", name, trainer)
     assert_agrees(name, tokens, corpus, vocab_size, pretokenizer="gpt2")

@@ -1,5 +1,6 @@
 """Text to ids: scan, encode each distinct piece once, and copy."""
 
+import operator
 import secrets
 import threading
 from collections.abc import Callable, Iterator
@@ -78,7 +79,7 @@ class Encoder:
         if dropout:
             if not 0 < dropout <= 1 or by_word:
                 raise ValueError("dropout must be from 0 to 1, and does not go with unit='word'")
-            seed = secrets.randbits(64) if seed is None else seed % 2**64
+            seed = secrets.randbits(64) if seed is None else operator.index(seed) % 2**64
             new_worker = partial(DropoutEncoder, self._plan, Dropout(dropout, seed))
         else:
             new_worker = partial(WordEncoder if by_word else BlockEncoder, self._plan)

@@ -2,6 +2,7 @@
 over. What the format cannot express gets a type of our own, so that they refuse the file."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ Json = dict[str, Any]
 
 _FALLBACK_DECODER = {"type": "Sequence", "decoders": [{"type": "ByteFallback"}, {"type": "Fuse"}]}
 _BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": False}
+_BYTE_NAME = re.compile(rb"<0x[0-9A-Fa-f]{2}>")
 _NO_STRIPPING = {"single_word": False, "lstrip": False, "rstrip": False, "normalized": False}
 
 
@@ -97,6 +99,8 @@ def _model(vocabulary: Vocabulary, options: Options) -> Json:
     if options.unit == "byte":
         names = list(map(spell, vocabulary.tokens))
     else:
+        if any(_BYTE_NAME.fullmatch(token) for token in vocabulary.tokens):
+            raise ValueError("tokenizer.json would read a token such as <0x41> as a byte")
         names = [FALLBACK_ALPHABET[t[0]] if len(t) == 1 else t.decode() for t in vocabulary.tokens]
         settings = (
             {"unk_token": UNKNOWN} if options.pretokenizer.is_lossy else {"byte_fallback": True}

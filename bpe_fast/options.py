@@ -77,9 +77,11 @@ class Options:
         return vocab_size // 2 if self.max_words == "half" else self.max_words
 
     def cutter(self, vocab_size: int) -> Pretokenizer:
-        """What cuts the text for a tokenizer of this size."""
-        has_superwords = self.superword_from is not None and vocab_size > self.superword_from
-        return PRETOKENIZERS["phrases"] if has_superwords else self.pretokenizer
+        """What cuts the text for a tokenizer of this size. Superwords never add a cut."""
+        if self.superword_from is None or vocab_size <= self.superword_from:
+            return self.pretokenizer
+        has_words = self.pretokenizer.pattern == PRETOKENIZERS["words"].pattern
+        return PRETOKENIZERS["phrases" if has_words else "none"]
 
     def by_name(self) -> dict[str, Any]:
         """What `named` takes."""

@@ -70,7 +70,7 @@ class Vocabulary:
         if not least <= vocab_size <= MAX_SIZE:
             raise ValueError(
                 f"the vocabulary size must be from {least} (the base and the special tokens) to "
-                f"{MAX_SIZE}, not {vocab_size}"
+                f"{MAX_SIZE}, not {vocab_size}" + ": set max_words lower" * (self.unit == "word")
             )
         return int(vocab_size) - least
 

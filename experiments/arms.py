@@ -62,7 +62,14 @@ class Arm:
         """One for each size, with `[EOS]`. A finished tokenizer has only its own size."""
         if self.source:
             return [_with_eos(load_tokenizer(self.source))]
-        sizes = sorted(set(vocab_sizes))
+        try:
+            return self._trained(texts, sorted(set(vocab_sizes)), progress)
+        except ValueError as error:
+            raise ValueError(f"{self.name}: {error}") from error
+
+    def _trained(
+        self, texts: pa.ChunkedArray, sizes: list[int], progress: bool
+    ) -> list[AnyTokenizer]:
         if self.superword_share or self.options.get("unit") == "word":
             return [self._train(texts, size, progress) for size in sizes]
         largest = self._train(texts, sizes[-1], progress)  # a smaller vocabulary is its start
@@ -83,10 +90,18 @@ class Arm:
             )
         if tokenizer.vocab_size < size:
             raise ValueError(
-                f"with {self.name!r} this corpus gives at most {tokenizer.vocab_size} tokens, "
+                f"this corpus gives at most {tokenizer.vocab_size} tokens, "
                 f"not {size}: choose smaller vocabulary sizes"
             )
         return tokenizer
+
+
+def arms_of(arms: str | Sequence[str | Arm]) -> list[Arm]:
+    listed = [arms] if isinstance(arms, str) else arms
+    chosen = [Arm.named(arm) if isinstance(arm, str) else arm for arm in listed]
+    if not chosen or len({arm.name for arm in chosen}) < len(chosen):
+        raise ValueError("give at least one arm, and none twice")
+    return chosen
 
 
 def load_tokenizer(source: StrPath) -> AnyTokenizer:

@@ -95,7 +95,7 @@ def train(
     unit: Annotated[Unit, Option(help="What merges start from.")] = "byte",
     max_words: Annotated[str, Option(help="Word units: a number, half or all.")] = "half",
     superword_from: Annotated[int | None, Option(help="From this size, cross spaces.")] = None,
-    markers: Annotated[str, Option(help="space, capital, or both.")] = "",
+    markers: Annotated[str, Option(help="space, capital, or space,capital.")] = "",
     ties: Annotated[Ties, Option(help="Which of the most frequent pairs is merged.")] = "first",
     min_frequency: Annotated[int, Option(help="Merge no rarer pair.")] = 1,
     max_token_length: Annotated[int | None, Option(help="In bytes.")] = None,
@@ -127,8 +127,7 @@ def train(
         progress=True,
     )
     tokenizer.save(output)
-    lossy = "" if tokenizer.is_lossless else " (lossy: it drops white space and unseen characters)"
-    print(f"Wrote {output}: {tokenizer.vocab_size:,} tokens{lossy}")
+    print(f"Wrote {output}: {tokenizer.vocab_size:,} tokens{_caveat(tokenizer)}")
 
 
 @app.command()
@@ -144,7 +143,8 @@ def encode(
     arrays = experiments.encode_files(
         paths, loaded, output, text_column=text_column, encoding=encoding, progress=True
     )
-    print(f"Wrote {output}: {len(arrays.tokens):,} tokens in {len(arrays.documents):,} documents")
+    size = f"{len(arrays.tokens):,} tokens in {len(arrays.documents):,} documents"
+    print(f"Wrote {output}: {size}{_caveat(loaded)}")
 
 
 @app.command()
@@ -228,6 +228,10 @@ def generate(
     ):
         print(text, end="", flush=True)
     print()
+
+
+def _caveat(tokenizer: "bpe_fast.Tokenizer") -> str:
+    return "" if tokenizer.is_lossless else " (lossy: it drops white space and has [UNK])"
 
 
 def _items(listed: str) -> list[str]:

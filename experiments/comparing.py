@@ -1,7 +1,7 @@
 """Rank tokenizers on held-out text, before any GPT is trained."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import accumulate
 from typing import Any
@@ -16,7 +16,7 @@ from bpe_fast import Tokenizer, metrics
 from bpe_fast.kernels.jit import Array
 from bpe_fast.storage import StrPath
 from experiments import treebank
-from experiments.arms import AnyTokenizer, Arm, is_lossless_on
+from experiments.arms import AnyTokenizer, Arm, arms_of, is_lossless_on
 from experiments.summary import Columns, as_text
 
 _COLUMNS: Columns = {
@@ -55,7 +55,9 @@ def compare(
         enclitics: Score only the multi-word tokens that end in these.
         progress: Show progress bars on a terminal.
     """
-    chosen = [Arm.named(arm) if isinstance(arm, str) else arm for arm in arms]
+    chosen = arms_of(arms)
+    if any(arm.dropout for arm in chosen):
+        raise ValueError("dropout changes only how a GPT is trained: sweep it instead")
     documents = data_prep.open_corpus(corpus)
     training, held_out = (data_prep.split_of(documents, s)["text"] for s in ("train", "validation"))
     words = treebank.read_words(conllu, enclitics) if conllu else None
@@ -113,14 +115,13 @@ def _score_cuts(tokenizer: AnyTokenizer, words: list[treebank.Word]) -> dict[str
     return scores
 
 
-def _piece_cuts(tokenizer: Tokenizer, word: str) -> set[int]:
+def _piece_cuts(tokenizer: Tokenizer, text: str) -> Iterable[int]:
     named = tokenizer.options.by_name()
     pieces = bpe_fast.pretokenize(
-        word, named["pretokenizer"], named["pattern"], suffixes=named["suffixes"]
+        text, named["pretokenizer"], named["pattern"], suffixes=named["suffixes"]
     )
-    return set(accumulate(map(len, pieces[:-1])))
+    return accumulate(map(len, pieces))
 
 
-def _token_cuts(tokenizer: Tokenizer, word: str) -> set[int]:
-    starts = tokenizer.offsets(tokenizer.encode(f" {word}"))[:, 0] - 1
-    return set(starts[starts > 0].tolist())
+def _token_cuts(tokenizer: Tokenizer, text: str) -> Iterable[int]:
+    return tokenizer.offsets(tokenizer.encode(text))[:, 0].tolist()

@@ -49,6 +49,7 @@ class Cuts:
 
 def show(tokenizers: Mapping[str, AnyTokenizer] | Sequence[StrPath], text: str) -> Cuts:
     """`tokenizers` is a dictionary of them by name, or a list of files and Hub names."""
+    tokenizers = [tokenizers] if isinstance(tokenizers, str) else tokenizers
     if not isinstance(tokenizers, Mapping):
         tokenizers = {str(source): load_tokenizer(source) for source in tokenizers}
     rows = {}

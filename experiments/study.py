@@ -14,7 +14,7 @@ from bpe_fast import TokenArrays, storage
 from bpe_fast.progress import progress_bar
 from bpe_fast.storage import StrPath
 from data_prep.corpus import SPLITS
-from experiments.arms import AnyTokenizer, Arm, is_lossless_on
+from experiments.arms import AnyTokenizer, Arm, arms_of, is_lossless_on
 from experiments.reporting import write_report
 from experiments.run import Setup, run
 from experiments.stored import folder_name, read_results, write_results
@@ -44,16 +44,15 @@ def sweep(
         progress: Show progress bars on a terminal.
     """
     preset = _preset(model, steps)
-    if not vocab_sizes or not arms or seeds < 1:
-        raise ValueError("a study needs at least one vocabulary size, arm and seed")
+    if not vocab_sizes or seeds < 1:
+        raise ValueError("a study needs at least one vocabulary size and one seed")
     documents = data_prep.open_corpus(corpus)
     texts = {split: data_prep.split_of(documents, split)["text"] for split in SPLITS}
     # All tokenizers come first, so that a mistake in the grid shows before any long work.
-    chosen = [Arm.named(arm) if isinstance(arm, str) else arm for arm in arms]
-    if len({arm.name for arm in chosen}) < len(chosen):
-        raise ValueError("two arms have the same name")
     grid = [
-        (arm, t) for arm in chosen for t in arm.tokenizers(texts["train"], vocab_sizes, progress)
+        (arm, t)
+        for arm in arms_of(arms)
+        for t in arm.tokenizers(texts["train"], vocab_sizes, progress)
     ]
     held_out = [*texts["validation"].to_pylist(), *texts["test"].to_pylist()]
     rows = []

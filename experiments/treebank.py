@@ -1,6 +1,7 @@
 """Score cuts inside words against the multi-word tokens of a CoNLL-U file."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
@@ -25,7 +26,7 @@ def read_words(path: StrPath, endings: Sequence[str] = ()) -> list[Word]:
     """The words as they are written. With `endings`, other multi-word tokens are left out."""
     lines = Path(path).read_text("utf-8-sig").splitlines()
     rows = [line.split("\t") for line in lines if line[:1].isdigit()]
-    if not rows or any(len(row) < 2 for row in rows):
+    if not rows or not all(row[1:] and re.fullmatch(r"\d+([-.]\d+)?", row[0]) for row in rows):
         raise ValueError(f"{path} is not CoNLL-U: it should have a line for each word, with tabs")
     rows = [row for row in rows if "." not in row[0]]  # which are words that are not in the text
     words, place = [], 0
@@ -42,10 +43,16 @@ def read_words(path: StrPath, endings: Sequence[str] = ()) -> list[Word]:
 
 
 def precision_and_recall(
-    words: list[Word], cuts_of: Callable[[str], set[int]]
+    words: list[Word], cuts_of: Callable[[str], Iterable[int]]
 ) -> tuple[float | None, float | None]:
-    """`cuts_of` gives the places in a word at which it is cut, in characters."""
-    found = {form: cuts_of(form) for form in {word.form for word in words}}
-    n_right = sum(len(word.cuts & found[word.form]) for word in words)
-    n_found, n_wanted = sum(len(found[w.form]) for w in words), sum(len(w.cuts) for w in words)
-    return n_right / n_found if n_found else None, n_right / n_wanted if n_wanted else None
+    """`cuts_of` is given the words as running text, and gives the places at which it cuts."""
+    text = "".join(f" {word.form}" for word in words)
+    found = {
+        cut for cut in cuts_of(text) if 0 < cut < len(text) and " " not in text[cut - 1 : cut + 1]
+    }
+    stops = accumulate(1 + len(word.form) for word in words)
+    wanted = {
+        stop - len(w.form) + cut for w, stop in zip(words, stops, strict=True) for cut in w.cuts
+    }
+    n_right = len(found & wanted)
+    return n_right / len(found) if found else None, n_right / len(wanted) if wanted else None

@@ -17,7 +17,7 @@ _NOT_QUE = (
     f"(?:un{_ENDINGS}|quot{_ENDINGS}|us)?(?:{_QUIS})|usquequa",
     f"u(?:s|bi|ndi|ti|ter|tr{_ENDINGS}|tri[mn]|trun|tr[ou]bi)|pler{_ENDINGS}",
     "(?:quo|huc|a[bd]|eo)us|(?:qu|cui|ubi|ut|unde)[^ ]*cu[mn]",
-    "(?:per)?ae|ini|obli|anti|propin|longin|(?:re|de|dere)?lin",
+    "(?:per|ad)?ae|(?:ne|alter)utr" + _ENDINGS + "|ini|obli|anti|propin|longin|(?:re|de|dere)?lin",
     "(?:con|de|ex|re|in)?tor|(?:con|de|ex|in|per)?co",
 )
 
@@ -25,24 +25,28 @@ _NOT_QUE = (
 # After most consonants, -ne can be nothing but the particle.
 _NE_HOSTS = (
     "[^ ]+(?:[stcdxm]|isti|nda|ae)|[^ ]{2,}(?:tur|[ei]or)|tamen|semper",
+    "nihil|nosti|omnia|multa|tota|credo|frustra",
     "tu|ego|me|mihi|tibi|nemo|ita|adeo|ideo|ergo|idcirco|uero|recte|iure",
     "e[aio]|ill[aeio]|ist[aeo]|ips[aei]|qu[io]|n?ull[aio]|tant[aio]|(?:me|tu|su|nostr|uer|un|sol)a",
     "(?:h(?:i|o|ae|u|un|an|os|as|is)c?|sic?|nun|ist[aiu]|istae|istuc)ci",
 )
 _NOT_NE = (
-    "om|am|dam|(?:in)?som|sol+em|indem|(?:con)?tem|alum|autum|uertum|lem|hym",
+    "om|am|dam|(?:in)?som|sol+em|indem|(?:con)?tem|alum|autum|clitum|uertum|lem|hym",
     "noctur|tacitur|satur|diutur|proc|cyc|cyd|aet|(?:ari|euh?)ad|pae|obscae",
 )
 
 # -ve is the particle after any noun or verb ending, except in stems that end in u or v.
-_VE_HOSTS = ("[^ ]+(?:[smdcxaiou]|[aeiuns]t|ae|[aoeu]r|men)|nihil|simul|quare|de",)
+_VE_HOSTS = (
+    "[^ ]+(?:[smdcxaiou]|[aeiuns]t|ae|[aoeu]r|men)",
+    "[^ ]{2,}[tlrbimnp]e|nihil|simul|ut|de|re|die",
+)
 _NOT_VE = (
     "(?:in|as|ad|con)s|stat|fat|met|mut|perpet|[^ ]*stit",
     "a[sd]sid|indiuid|ind|ard|uid|resid|occid|promisc|[^ ]*spic|innoc|(?:super)?uac|ac|ex",
     "[^ ]*ser|proter|(?:ef)?fer|acer|tor|cor|par|lar|cur|ner|er|cer|ar",
     "(?:prae)?gra|(?:in)?sua|(?:prae)?ca|(?:i?g)?na|[hdfpl]a|pra|concla|aga|fla|octa|cla",
-    "io|bo|no|[^ ]*[mf]o|(?:de)?uo|[snl]ae|(?:grand|long|prim)ae",
-    "[^ ]*[st]i|(?:con)?ci|[nd]i|(?:re|con)?ui|[^ ]*cli|gradi|lasci|ri|oli|noci|achi|argi",
+    "io|bo|no|[^ ]*[mf]o|(?:de)?uo|(?:[snl]|sc)ae|[^ ]*bre|[^ ]*(?:ele|uale|nine)|(?:grand|long|prim)ae",
+    "[^ ]*[st]i|(?:con)?ci|[nd]i|(?:re|con)?ui|[^ ]*cli|gradi|lasci|ri|nini|oli|noci|achi|argi",
 )
 
 _LETTER = r"\[[a-z]+\]|[a-z]"

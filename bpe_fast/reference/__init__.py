@@ -70,7 +70,7 @@ def train_with_units(
             merges.append(pair)
 
     learn_up_to(min(vocab_size, options.superword_from or vocab_size), options.pretokenizer)
-    if options.cutter(vocab_size) != options.pretokenizer:
+    if vocab_size > (options.superword_from or inf):
         learn_up_to(vocab_size, options.cutter(vocab_size))
     return merges, units
 

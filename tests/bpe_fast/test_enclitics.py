@@ -7,14 +7,15 @@ from bpe_fast import pretokenize
 LATIN = """
 virum|que ARMA|QUE Vīrūm|que virvm|qve id|que iam|que cum|que mecum|que locum|que circum|que
 vidēs|ne est|ne tu|ne ego|ne ita|ne audisti|ne videtur|ne etiam|ne hicci|ne
-plus|ve plus|ue quid|ve alia|ve quo|ve quae|ve minor|ve
-quaque ignave gnave
+nocte|ve consule|ve nihil|ne plus|ve plus|ue quid|ve alia|ve quo|ve quae|ve minor|ve
+adaeque neutrique leve quaque ignave gnave
 atque quoque itaque dēnique ūsque quisque cuiusque uterque utrumque plerique quicumque aeque quinque
 bene sine homine ratione omne carne Romane paene sollemne nocturne feci hice que ne
 grave Iove nave breve vive salve serve move sive assidue praecipue tenue statue lingue
 """
 GREEK = """
 ὅ|δε Ὅ|δε τοῦ|δε τῆσ|δε τό|δε οὔ|τε μή|τε ὥσ|περ Ὥσ|περ καθά|περ ἔγω|γε ὅσ|τις οὔ|τ’ οὔ|θʼ τό|δ᾽
+τοιῶν|δε ὅσοι|περ οὗ|τινος
 λέγε τότε ὅτε οὐδέ ὅτι εἶδε ἄγε πέντε ὑπέρ κἀγώ τοὔνομα κ᾽αγώ ἀλλ' ἀλλ’ ἀλλʼ ἀλλ᾽ ἀλλ᾿ ἀλλ\u0313
 """
 

@@ -103,7 +103,8 @@ def test_data_loader_workers(books, greek, start_method):
 
 
 LONG_JOB = """
-import bpe_fast, numpy as np, os
+import bpe_fast, numpy as np, signal
+signal.signal(signal.SIGINT, signal.default_int_handler)  # which a background job starts without
 piece = np.random.default_rng(0).integers(97, 123, 150_000_000, np.uint8).tobytes()
 tokenizer = bpe_fast.train(piece[:100_000], 3000)
 tokenizer.encode(piece[:100_000])

@@ -2,6 +2,7 @@
 
 import random
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -108,6 +109,12 @@ def test_word_units_and_superwords_join_words():
         assert any(token.startswith(b" in urbe") for token in tokenizer.vocabulary.tokens)
 
 
+@pytest.mark.parametrize("pretokenizer", ["whitespace", "greek", "gpt4", "latin"])
+def test_superwords_keep_the_tokens_learned_before_them(books, pretokenizer):
+    tokenizer = bpe_fast.train(books[0], 1001, pretokenizer=pretokenizer, superword_from=1000)
+    assert len(tokenizer.encode(books[0])) < len(tokenizer.truncate(1000).encode(books[0]))
+
+
 def test_with_markers_three_forms_share_a_token():
     tokenizer = bpe_fast.train(" λόγος", 300, markers=("space", "capital"))
     ids = tokenizer.encode("λόγος λόγος Λόγος")
@@ -134,7 +141,9 @@ def test_dropout_runs_from_the_usual_ids_to_bytes(books, greek):
     text = books[0]
     lengths = [len(greek.encode(text, dropout=p, seed=0)) for p in (0, 0.1, 0.5, 1)]
     assert lengths == sorted(set(lengths)) and lengths[-1] == len(text.encode())
-    first, again, other = (greek.encode(text, dropout=0.1, seed=s).tolist() for s in (1, 1, 2))
+    first, again, other = (
+        greek.encode(text, dropout=0.1, seed=s).tolist() for s in np.array([1, 1, 2])
+    )
     assert first == again != other
 
 

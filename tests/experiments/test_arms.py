@@ -3,6 +3,7 @@ import math
 import os
 import subprocess
 import sys
+from itertools import accumulate
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -129,13 +130,14 @@ def test_cuts_are_scored_against_multi_word_tokens(corpus, tmp_path):
 def test_the_latin_rule_on_a_treebank(corpora):
     words = treebank.read_words(corpora / "la_perseus-ud-train.conllu", ["que", "ne", "ve", "ue"])
 
-    def cuts_of(word):
-        return {len(piece) for piece in bpe_fast.pretokenize(word, "latin")[:-1]}
+    def cuts_of(text):
+        return accumulate(map(len, bpe_fast.pretokenize(text, "latin")))
 
     precision, recall = treebank.precision_and_recall(words, cuts_of)
-    missed = {word.form for word in words if word.cuts - cuts_of(word.form)}
     assert precision >= 0.98 and recall == 65 / 69
-    assert missed == {"namque", "plerique"}  # which it mostly leaves whole too, as grammars do
+    # The four are left whole on purpose: grammars take them as one word.
+    missed = [w.form for w in words if w.parts and len(bpe_fast.pretokenize(w.form, "latin")) == 1]
+    assert sorted(missed) == ["namque", "namque", "plerique", "plerique"]
 
 
 def test_show():

@@ -1,0 +1,85 @@
+"""Each way of cutting and merging, beside plain `words`."""
+
+from dataclasses import dataclass
+
+import pytest
+
+import bpe_fast
+import data_prep
+import experiments
+from benchmarks import texts
+from benchmarks.contest import Contestant, measure
+
+RECIPE = {"unit": "char", "ties": "huggingface", "special_tokens": ["[UNK]"]}
+OPTIONS = {
+    "words": {},
+    "latin": {"pretokenizer": "latin"},
+    "latin-suffix": {"pretokenizer": "latin-suffix"},
+    "greek": {"pretokenizer": "greek"},
+    "char": {"unit": "char"},
+    "markers": {"markers": ["space", "capital"]},
+    "hf-whitespace": {"pretokenizer": "hf-whitespace", **RECIPE},
+    "word": {"unit": "word"},
+    "superword": {"superword_from": 26_214},
+    "dropout": {},
+}
+SLOW = ("word", "superword", "dropout")
+ENTRIES = [("greek", name) for name in OPTIONS if not name.startswith("latin")]
+ENTRIES += [("latin", name) for name in ("words", "latin", "latin-suffix", "char", "markers")]
+
+
+@dataclass
+class Train(Contestant):
+    corpus: str
+    name: str
+
+    def prepare(self):
+        self.texts = texts.read(self.corpus)
+        if self.is_slow:
+            bpe_fast.train(self.texts[:3], 32_768, **OPTIONS[self.name])  # loads the kernels
+
+    @property
+    def is_slow(self):
+        return self.name in SLOW
+
+    def run(self):
+        return bpe_fast.train(self.texts, 32_768, **OPTIONS[self.name])
+
+    def outcome(self, result):
+        return result.vocab_size == 32_768
+
+
+class Encode(Train):
+    def prepare(self):
+        self.texts, self.dropout = texts.read(self.corpus), 0.1 * (self.name == "dropout")
+        if not hasattr(self, "tokenizer"):
+            self.tokenizer = super().run()
+            self.tokenizer.encode_batch(self.texts[:1], dropout=self.dropout)
+
+    def run(self):
+        return self.tokenizer.encode_batch(self.texts, dropout=self.dropout)
+
+    def outcome(self, result):
+        first = self.texts[0].as_py()
+        expected = first if self.tokenizer.is_lossless else "".join(first.split())
+        return self.tokenizer.decode(result[0]) == expected
+
+
+@pytest.mark.parametrize(("corpus", "name"), [entry for entry in ENTRIES if entry[1] != "dropout"])
+def test_train(benchmark, corpus, name):
+    texts.read(corpus)
+    assert measure(benchmark, f"options: train {corpus}", name, Train(corpus, name))
+
+
+@pytest.mark.parametrize(("corpus", "name"), ENTRIES)
+def test_encode(benchmark, corpus, name):
+    texts.read(corpus)
+    assert measure(benchmark, f"options: encode {corpus}", name, Encode(corpus, name))
+
+
+@pytest.mark.parametrize("arm", ["words", "google-bert/bert-base-multilingual-cased"])
+def test_compare(benchmark, tmp_path, arm):
+    data_prep.build_sample(tmp_path / "c.arrow")
+    benchmark.group, benchmark.name = "options: compare on the sample", arm
+    table = benchmark.pedantic(experiments.compare, [tmp_path / "c.arrow", [arm]], warmup_rounds=1)
+    assert table["lossless"].to_pylist() == [arm == "words"]
