@@ -1,5 +1,6 @@
 """Cut texts by a user's pattern, which only `regex` can run."""
 
+from collections.abc import Iterator
 from itertools import chain, islice, pairwise
 
 import numpy as np
@@ -10,6 +11,7 @@ from bpe_fast.kernels.jit import Array
 from bpe_fast.texts import Batch
 
 _MATCHES_AT_ONCE = 1 << 14
+_CHARACTERS_AT_ONCE = 1 << 21
 
 
 def pattern_cuts(pattern: str, texts: Batch) -> Array:
@@ -24,14 +26,26 @@ def pattern_cuts(pattern: str, texts: Batch) -> Array:
     bounds = np.cumsum([0, *map(len, decoded)])
     is_cut = np.zeros(len(joined) + 1, bool)
     is_cut[bounds] = True
-    frozen, find = unicode.freeze(joined), regex.compile(pattern).finditer
+    present = map(chr, np.flatnonzero(np.bincount(code_points)).tolist())
+    frozen, compiled = unicode.freeze(joined, present), regex.compile(pattern)
     for start, stop in pairwise(bounds.tolist()):
-        # Holding on to the GIL is faster than giving it up for each match. Ctrl-C gets its turn
-        # between batches.
-        spans = map(regex.Match.span, find(frozen[start:stop], concurrent=False))
-        while places := list(chain.from_iterable(islice(spans, _MATCHES_AT_ONCE))):
+        for places in _match_bounds(compiled, frozen[start:stop]):
             is_cut[start:][places] = True
     return _byte_positions(code_points)[is_cut]
+
+
+def _match_bounds(pattern: regex.Pattern[str], text: str) -> Iterator[Array | list[int]]:
+    """In batches, between which Ctrl-C gets its turn. Holding on to the GIL is faster than giving
+    it up for each match."""
+    if not pattern.groups and len(text) <= _CHARACTERS_AT_ONCE:
+        # If the matches cover the text, their lengths are enough, and far quicker to get.
+        ends = np.fromiter(map(len, pattern.findall(text, concurrent=False)), np.int64).cumsum()
+        if len(ends) and ends[-1] == len(text):
+            yield ends
+            return
+    spans = map(regex.Match.span, pattern.finditer(text, concurrent=False))
+    while places := list(chain.from_iterable(islice(spans, _MATCHES_AT_ONCE))):
+        yield places
 
 
 def _byte_positions(code_points: Array) -> Array:

@@ -4,6 +4,7 @@
 character that it classes differently is replaced by a stand-in of the frozen category.
 """
 
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -62,9 +63,11 @@ def _freeze_character(character: str) -> str:
     return character if regex.match(rf"\p{{{name}}}", character) else _stand_ins()[name]
 
 
-def freeze(text: str) -> str:
-    """A text of the same length on which `regex` sees the frozen categories."""
-    changes = {ord(c): _freeze_character(c) for c in set(text) if _freeze_character(c) != c}
+def freeze(text: str, characters: Iterable[str] | None = None) -> str:
+    """A text of the same length on which `regex` sees the frozen categories. `characters` are the
+    distinct ones in it, if they are known already."""
+    characters = set(text) if characters is None else characters
+    changes = {ord(c): _freeze_character(c) for c in characters if _freeze_character(c) != c}
     return text.translate(changes) if changes else text
 
 

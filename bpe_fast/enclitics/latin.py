@@ -45,8 +45,10 @@ _NOT_VE = (
     "a[sd]sid|indiuid|ind|ard|uid|resid|occid|promisc|[^ ]*spic|innoc|(?:super)?uac|ac|ex",
     "[^ ]*ser|proter|(?:ef)?fer|acer|tor|cor|par|lar|cur|ner|er|cer|ar",
     "(?:prae)?gra|(?:in)?sua|(?:prae)?ca|(?:i?g)?na|[hdfpl]a|pra|concla|aga|fla|octa|cla",
-    "io|bo|no|[^ ]*[mf]o|(?:de)?uo|(?:[snl]|sc)ae|[^ ]*bre|[^ ]*(?:ele|uale|nine)|(?:grand|long|prim)ae",
-    "[^ ]*[st]i|(?:con)?ci|[nd]i|(?:re|con)?ui|[^ ]*cli|gradi|lasci|ri|nini|oli|noci|achi|argi",
+    "io|bo|no|[^ ]*[mf]o|(?:de)?uo|(?:[snl]|sc)ae|[^ ]*bre",
+    "[^ ]*(?:ele|uale|nine)|(?:grand|long|prim)ae",
+    "[^ ]*[st]i|(?:con)?ci|[nd]i|(?:re|con)?ui|[^ ]*cli|gradi|lasci",
+    "ri|nini|oli|noci|achi|argi",
 )
 
 _LETTER = r"\[[a-z]+\]|[a-z]"
