@@ -29,7 +29,7 @@ def main():
     panels = figure.subplots(1, len(JOBS), sharex=True, sharey=True)
     for axes, (job, title) in zip(panels, JOBS.items(), strict=True):
         bars = axes.barh(CORPORA, [times[job.format(c)] for c in CORPORA], color="#0072B2")
-        axes.bar_label(bars, fmt="%.1f×", padding=3, backgroundcolor="white")
+        axes.bar_label(bars, fmt="%.1f×", padding=3, bbox={"color": "white", "pad": 0})
         axes.axvline(1, color="grey", linewidth=1, zorder=0)
         axes.margins(x=0.25)
         axes.set_title(title)

@@ -1,6 +1,5 @@
 """The `bpe-fast` command. Each subcommand is a thin call of one function, imported as it runs."""
 
-import gc
 import io
 import os
 import sys
@@ -247,7 +246,6 @@ def _fail(message: str, status: int = 1) -> NoReturn:
 def main(arguments: list[str] | None = None) -> NoReturn:
     """Run a command. A user's mistake ends in one line, not a traceback."""
     arguments = sys.argv[1:] if arguments is None else arguments
-    gc.set_threshold(100_000)  # importing numba makes many objects, and no garbage
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # a redirected one may not be able to hold Greek
     try:
