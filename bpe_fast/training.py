@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from bpe_fast import pretokenizers
 from bpe_fast.options import UNKNOWN, MaxWords, Options, Ties, Unit
 from bpe_fast.texts import Texts
 from bpe_fast.tokenizer import Tokenizer
@@ -56,10 +55,19 @@ def train(
     >>> train("aaabdaaabac", vocab_size=259).merges.tolist()
     [[97, 97], [256, 97], [257, 98]]
     """
-    chosen = pretokenizers.choose(pretokenizer, pattern, suffixes)
-    options = Options(
-        chosen, ties, min_frequency, max_token_length, unit, max_words, superword_from, markers
+    options = Options.named(
+        pretokenizer,
+        pattern,
+        suffixes,
+        ties=ties,
+        min_frequency=min_frequency,
+        max_token_length=max_token_length,
+        unit=unit,
+        max_words=max_words,
+        superword_from=superword_from,
+        markers=markers,
     )
+    chosen = options.pretokenizer
     start = Vocabulary([], special_tokens)
     if chosen.is_lossy and UNKNOWN not in start.special_tokens:
         raise ValueError(f"{pretokenizer!r} needs the special token {UNKNOWN!r}")

@@ -1,7 +1,7 @@
 """A study's arms: a name, and how to get a tokenizer."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -137,7 +137,7 @@ def _with_eos(tokenizer: AnyTokenizer) -> AnyTokenizer:
     return Tokenizer(vocabulary, tokenizer.options)
 
 
-def is_lossless_on(tokenizer: AnyTokenizer, texts: Sequence[str]) -> bool:
+def is_lossless_on(tokenizer: AnyTokenizer, texts: Iterable[str]) -> bool:
     if isinstance(tokenizer, Tokenizer):
         return tokenizer.is_lossless
     return all(tokenizer.decode(tokenizer.encode(text)) == text for text in texts)

@@ -54,11 +54,11 @@ def sweep(
         for arm in arms_of(arms)
         for t in arm.tokenizers(texts["train"], vocab_sizes, progress)
     ]
-    held_out = [*texts["validation"].to_pylist(), *texts["test"].to_pylist()]
     rows = []
     with progress_bar(progress, "Study", " runs", len(grid) * seeds) as bar:
         for arm, tokenizer in grid:
             arrays, key = _arrays(Path(output, "tokens"), documents, tokenizer, progress)
+            held_out = (text.as_py() for split in SPLITS[1:] for text in texts[split])
             setup = Setup(
                 arm, tokenizer, documents, arrays, key, is_lossless_on(tokenizer, held_out)
             )
