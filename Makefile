@@ -6,7 +6,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 # tokenizers 1.x cannot share an environment with 0.23, so it gets a folder to put first on the path.
 export TOKENIZERS_1 := $(abspath $(VENV))/tokenizers-1
 
-.PHONY: demo test bench
+.PHONY: demo test bench gpu-check
 
 demo: $(VENV)/.base
 	$(BIN)/python -m experiments.demo
@@ -23,6 +23,13 @@ bench: $(VENV)/.bench $(TOKENIZERS_1)
 	$(BIN)/pytest -q benchmarks --benchmark-autosave --benchmark-columns=median,min,rounds \
 		$(if $(wildcard .benchmarks/*/0*.json),--benchmark-compare) $(BENCH)
 	$(BIN)/python -m benchmarks.chart
+
+# In the environment that PYTHON already has, since a machine with a GPU may have no network.
+gpu-check:
+	$(PYTHON) -c "import sys, torch; sys.exit(0 if torch.cuda.is_available() else 'no CUDA device')"
+	$(PYTHON) -m pytest -q --confcutdir tests/gpt tests/gpt -k cuda
+	$(PYTHON) -m pytest -q benchmarks/test_gpt.py benchmarks/test_studies.py -k cuda \
+		--benchmark-columns=median,min,rounds
 
 $(VENV)/.base: setup.cfg constraints.txt
 	$(PYTHON) -m venv $(VENV)

@@ -8,6 +8,10 @@ def pytest_terminal_summary(terminalreporter, config):
         peak = benchmark.extra_info.get("peak_megabytes")
         if peak and benchmark.group.startswith(("train greek", "train gigabyte", "command")):
             terminalreporter.line(f"{benchmark.group:<30}{benchmark.name:<19}{peak:8,.0f} MB")
+    terminalreporter.section("other measures")
+    for benchmark in done:
+        if note := benchmark.extra_info.get("note"):
+            terminalreporter.line(f"{benchmark.group:<30}{benchmark.name:<24}{note}")
     terminalreporter.section("bpe-fast beside the fastest peer (medians)")
     for ratio in ratios((b.group, b.name, b.stats.median) for b in done):
         terminalreporter.line(str(ratio))

@@ -18,7 +18,7 @@ class Ratio(NamedTuple):
     def __str__(self):
         return (
             f"{self.group:<28}{self.ours:<19}{self.seconds:8.4f} s  "
-            f"{self.peer:<20}{self.peer_seconds:8.4f} s  {self.times_faster:6.1f}x"
+            f"{self.peer:<24}{self.peer_seconds:8.4f} s  {self.times_faster:6.1f}x"
         )
 
 

@@ -13,10 +13,14 @@ from bpe_fast import storage
 FOLDER = Path(".benchmarks/texts")
 
 
-def _perseus(name: str, language: str | None = None) -> list[str]:
+def perseus_folder(name: str) -> Path:
     if "BPE_FAST_CORPORA" not in os.environ:
         pytest.skip("BPE_FAST_CORPORA does not name a folder of Perseus texts")
-    source = Path(os.environ["BPE_FAST_CORPORA"], name)
+    return Path(os.environ["BPE_FAST_CORPORA"], name)
+
+
+def _perseus(name: str, language: str | None = None) -> list[str]:
+    source = perseus_folder(name)
     built = data_prep.build_corpus([source], FOLDER / "scratch.arrow", language=language)
     return built.corpus["text"].to_pylist()
 

@@ -8,10 +8,11 @@ from bpe_fast.kernels.jit import Array
 
 _RENYI_ORDER = 2.5
 _DISCOUNT = 0.75
+_CHUNK = 1 << 23  # ids that are widened at once
 
 
 def token_counts(ids: Array, vocab_size: int) -> Array:
-    chunks = np.array_split(ids, len(ids) // (1 << 22) + 1)  # bincount widens its input
+    chunks = np.array_split(ids, len(ids) // _CHUNK + 1)
     return np.sum([np.bincount(chunk, minlength=vocab_size) for chunk in chunks], axis=0)
 
 
@@ -25,28 +26,50 @@ def renyi_efficiency(counts: Array) -> float:
     return round(entropy / math.log(len(counts)), 12)
 
 
-def unigram_probabilities(counts: Array) -> Array:
-    """Every token counts a half more than it was seen."""
-    return (counts + 0.5) / (counts + 0.5).sum()
+class Unigram:
+    """A model that knows only how often each token occurs in training, plus a half."""
+
+    def __init__(self, training: Array, vocab_size: int) -> None:
+        counts = token_counts(training, vocab_size) + 0.5
+        self.probabilities = counts / counts.sum()
+
+    def nats(self, ids: Array) -> float:
+        return float(-token_counts(ids, len(self.probabilities)) @ np.log(self.probabilities))
 
 
-def bigram_nats(training: Array, held_out: Array, vocab_size: int) -> float:
-    """The loss of `held_out` under an interpolated Kneser-Ney bigram model of `training`."""
-    pairs, counts = np.unique(_pair_codes(training, vocab_size), return_counts=True)
-    lefts, rights = np.divmod(pairs, vocab_size)
-    alone = unigram_probabilities(np.bincount(rights, minlength=vocab_size))
-    times_left = np.bincount(lefts, counts, vocab_size)
-    n_followers = np.bincount(lefts, minlength=vocab_size)
+class Bigram:
+    """An interpolated Kneser-Ney bigram model."""
 
-    asked, times = np.unique(_pair_codes(held_out, vocab_size), return_counts=True)
-    left, right = np.divmod(asked, vocab_size)
-    seen = np.zeros(len(asked))
-    _, in_asked, in_training = np.intersect1d(asked, pairs, assume_unique=True, return_indices=True)
-    seen[in_asked] = counts[in_training] - _DISCOUNT
-    mixed = (seen + _DISCOUNT * n_followers[left] * alone[right]) / np.maximum(times_left[left], 1)
-    probabilities = np.where(times_left[left] > 0, mixed, alone[right])
-    return float(-(times * np.log(probabilities)).sum() - np.log(alone[held_out[:1]]).sum())
+    def __init__(self, training: Array, vocab_size: int) -> None:
+        self._vocab_size = vocab_size
+        self._pairs, self._counts = _count_pairs(training, vocab_size)
+        lefts, rights = np.divmod(self._pairs, vocab_size)
+        self._alone = Unigram(rights, vocab_size)
+        self._times_left = np.bincount(lefts, self._counts, vocab_size)
+        self._n_followers = np.bincount(lefts, minlength=vocab_size)
+
+    def nats(self, ids: Array) -> float:
+        pairs, times = _count_pairs(ids, self._vocab_size)
+        left, right = np.divmod(pairs, self._vocab_size)
+        _, asked, known = np.intersect1d(pairs, self._pairs, True, return_indices=True)
+        seen = np.zeros(len(pairs))
+        seen[asked] = self._counts[known] - _DISCOUNT
+        alone, times_left = self._alone.probabilities[right], self._times_left[left]
+        mixed = (seen + _DISCOUNT * self._n_followers[left] * alone) / np.maximum(times_left, 1)
+        probabilities = np.where(times_left > 0, mixed, alone)
+        return float(-times @ np.log(probabilities)) + self._alone.nats(ids[:1])
 
 
-def _pair_codes(ids: Array, vocab_size: int) -> Array:
-    return ids[:-1].astype(np.int64) * vocab_size + ids[1:]
+def _count_pairs(ids: Array, vocab_size: int) -> tuple[Array, Array]:
+    """The distinct `left * vocab_size + right`, and how often each occurs."""
+    dtype = np.uint32 if vocab_size <= 1 << 16 else np.uint64  # the narrower sorts faster
+    chunks = (ids[start : start + _CHUNK + 1] for start in range(0, len(ids), _CHUNK))
+    counted = [
+        np.unique(
+            chunk[:-1].astype(dtype) * vocab_size + chunk[1:].astype(dtype), return_counts=True
+        )
+        for chunk in chunks
+    ]
+    codes, counts = map(np.concatenate, zip(*counted, strict=True))
+    pairs, places = np.unique(codes, return_inverse=True)
+    return pairs.astype(np.int64), np.bincount(places, counts, len(pairs))

@@ -12,7 +12,15 @@ import pyarrow as pa
 
 StrPath = str | os.PathLike[str]
 
-FORMAT_VERSIONS = {"corpus": 1, "tokenizer": 1, "tokens": 1, "model": 1, "run": 1, "study": 1}
+FORMAT_VERSIONS = {
+    "corpus": 1,
+    "tokenizer": 1,
+    "tokens": 1,
+    "model": 1,
+    "checkpoint": 1,
+    "run": 1,
+    "study": 1,
+}
 _METADATA_KEY = b"bpe_fast"
 
 

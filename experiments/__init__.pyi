@@ -1,8 +1,12 @@
 from .arms import Arm as Arm
 from .comparing import compare as compare
 from .generation import generate as generate
-from .reporting import write_report as write_report
+from .generation import generate_batch as generate_batch
+from .reporting.page import write_report as write_report
+from .running.dry_run import dry_run as dry_run
+from .running.sweeping import sweep as sweep
 from .showing import show as show
-from .study import sweep as sweep
+from .study import Budget as Budget
+from .study import Study as Study
 from .tokenizing import encode_files as encode_files
 from .tokenizing import train_on_files as train_on_files

@@ -1,8 +1,10 @@
 """A study's arms: a name, and how to get a tokenizer."""
 
+import hashlib
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -56,24 +58,47 @@ class Arm:
         if self.dropout and (self.source or self.options.get("unit") == "word"):
             raise ValueError(f"{self.name}: dropout needs a tokenizer trained here, not by words")
 
+    @cached_property
+    def finished(self) -> "AnyTokenizer | None":
+        return _with_eos(load_tokenizer(self.source)) if self.source else None
+
+    @cached_property
+    def identity(self) -> Any:
+        """All that decides its tokenizer at one size, on one text."""
+        if self.source:
+            return hashlib.sha256(_file_of(self.source).read_bytes()).hexdigest()
+        return [dict(self.options), self.superword_share]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "finished"}
+
+    def sizes(self, vocab_sizes: Sequence[int]) -> list[int]:
+        """A finished tokenizer has only its own."""
+        return [self.finished.vocab_size] if self.finished else sorted(set(map(int, vocab_sizes)))
+
     def tokenizers(
         self, texts: pa.ChunkedArray, vocab_sizes: Sequence[int], progress: bool = False
     ) -> list[AnyTokenizer]:
-        """One for each size, with `[EOS]`. A finished tokenizer has only its own size."""
-        if self.source:
-            return [_with_eos(load_tokenizer(self.source))]
+        """One with `[EOS]` for each size that the texts have enough pairs for."""
+        if self.finished:
+            return [self.finished]
+        sizes = self.sizes(vocab_sizes)
         try:
-            return self._trained(texts, sorted(set(vocab_sizes)), progress)
+            trained = self._trained(texts, sizes, progress)
         except ValueError as error:
             raise ValueError(f"{self.name}: {error}") from error
+        reached = [t for t, size in zip(trained, sizes, strict=True) if t.vocab_size == size]
+        if len(reached) < len(sizes):
+            most = trained[-1].vocab_size
+            message = f"{self.name}: this corpus gives at most {most} tokens, so no larger size"
+            warnings.warn(f"{message} is run", stacklevel=2)
+        return list(reached)
 
-    def _trained(
-        self, texts: pa.ChunkedArray, sizes: list[int], progress: bool
-    ) -> list[AnyTokenizer]:
+    def _trained(self, texts: pa.ChunkedArray, sizes: list[int], progress: bool) -> list[Tokenizer]:
         if self.superword_share or self.options.get("unit") == "word":
             return [self._train(texts, size, progress) for size in sizes]
         largest = self._train(texts, sizes[-1], progress)  # a smaller vocabulary is its start
-        return [largest.truncate(size) for size in sizes]
+        return [largest.truncate(min(size, largest.vocab_size)) for size in sizes]
 
     def _train(self, texts: pa.ChunkedArray, size: int, progress: bool) -> Tokenizer:
         options = dict(self.options)
@@ -85,15 +110,9 @@ class Arm:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "no pair is left")
             specials = list(dict.fromkeys(specials))
-            tokenizer = bpe_fast.train(
+            return bpe_fast.train(
                 texts, size, special_tokens=specials, progress=progress, **options
             )
-        if tokenizer.vocab_size < size:
-            raise ValueError(
-                f"this corpus gives at most {tokenizer.vocab_size} tokens, "
-                f"not {size}: choose smaller vocabulary sizes"
-            )
-        return tokenizer
 
 
 def arms_of(arms: str | Sequence[str | Arm]) -> list[Arm]:
@@ -106,9 +125,7 @@ def arms_of(arms: str | Sequence[str | Arm]) -> list[Arm]:
 
 def load_tokenizer(source: StrPath) -> AnyTokenizer:
     """A file or a Hub name, run by our kernels if they can and else by `tokenizers`."""
-    path = Path(source)
-    if not path.is_file() and path.suffix != ".json" and is_file_or_hub_name(str(source)):
-        path = _from_hub(str(source))
+    path = _file_of(source)
     try:
         return Tokenizer.load(path)
     except ValueError:
@@ -119,7 +136,10 @@ def load_tokenizer(source: StrPath) -> AnyTokenizer:
     return ForeignTokenizer(path)
 
 
-def _from_hub(name: str) -> Path:
+def _file_of(source: StrPath) -> Path:
+    name, path = str(source), Path(source)
+    if path.is_file() or path.suffix == ".json" or not is_file_or_hub_name(name):
+        return path
     from huggingface_hub import hf_hub_download
 
     try:

@@ -1,14 +1,11 @@
 """The `bpe-fast` command. Each subcommand is a thin call of one function, imported as it runs."""
 
-import io
 import os
 import sys
-import warnings
 from functools import partial
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
-import typer
 from typer import Argument, Option
 
 import bpe_fast
@@ -17,14 +14,14 @@ import experiments
 from bpe_fast.options import Ties, Unit
 from bpe_fast.pretokenizers import PRETOKENIZERS
 from data_prep.settings import EDITORIAL_KINDS
+from experiments import terminal
 from experiments.arm_names import MODIFIERS
+from experiments.study import Budget, BudgetUnit, Study
+from experiments.terminal import items, numbers
+from gpt.settings import PRESETS
 
-app = typer.Typer(
-    help="How do vocabulary size and pre-tokenization change a language model's loss?",
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+app = terminal.new_app(
+    "How do vocabulary size and pre-tokenization change a language model's loss?"
 )
 
 _PRETOKENIZER_NAMES = ", ".join(PRETOKENIZERS)
@@ -69,7 +66,7 @@ def corpus(
         output,
         language=language,
         division=division,
-        keep=_items(keep),
+        keep=items(keep),
         text_column=text_column,
         encoding=encoding,
         revision=revision,
@@ -112,13 +109,13 @@ def train(
         pretokenizer=pretokenizer,
         special_tokens=list(dict.fromkeys(["[EOS]", *(special_token or [])])),
         pattern=pattern,
-        suffixes=_items(suffixes) or None,
+        suffixes=items(suffixes) or None,
         unit=unit,
         max_words=int(max_words)
         if max_words.isdecimal()
         else {"all": None}.get(max_words, max_words),
         superword_from=superword_from,
-        markers=_items(markers),
+        markers=items(markers),
         ties=ties,
         min_frequency=min_frequency,
         max_token_length=max_token_length,
@@ -171,10 +168,10 @@ def compare(
 
     comparison = experiments.compare(
         corpus,
-        _items(",".join(arms)),
+        items(",".join(arms)),
         vocab_size=vocab_size,
         conllu=conllu,
-        enclitics=_items(enclitics),
+        enclitics=items(enclitics),
         progress=True,
     )
     print(comparison_text(comparison))
@@ -187,25 +184,37 @@ def sweep(
     vocab_sizes: Annotated[str, Option(help="Separated by commas.")] = "512,2048,8192",
     pretokenizers: Annotated[str, Option("--pretokenizers", "--arms", help=_ARMS_HELP)] = "words",
     seeds: Annotated[int, Option(help="Runs of each setting.")] = 1,
-    model: Annotated[str, Option(help="tiny (for a CPU), small or medium.")] = "tiny",
+    model: Annotated[str, Option(help=f"One or more of {', '.join(PRESETS)}.")] = "tiny",
     steps: Annotated[int | None, Option(help="Training steps, if not the model's own.")] = None,
+    budget: Annotated[float | None, Option(help="In place of steps, such as 5e6.")] = None,
+    budget_unit: Annotated[BudgetUnit, Option(help="What the budget counts.")] = "bytes",
+    rate_factors: Annotated[str, Option(help="Learning rates to try, such as 0.5,1,2.")] = "1",
+    held_out_bytes: Annotated[
+        int | None, Option(help="Score only so much of each held-out split.")
+    ] = None,
+    accumulation: Annotated[
+        int | None, Option(help="Take each batch in parts, to need less memory.")
+    ] = None,
+    dry_run: terminal.DryRun = False,
+    workers: terminal.Workers = None,
+    slurm: terminal.Slurm = None,
 ) -> None:
     """Train a GPT for each vocabulary size and pre-tokenizer, on equal text."""
-    if not all(size.isdecimal() for size in _items(vocab_sizes)):
-        raise ValueError(f"--vocab-sizes takes numbers such as 512,2048, not {vocab_sizes!r}")
-    from experiments.summary import table_text
-
-    results = experiments.sweep(
-        corpus,
-        output,
-        vocab_sizes=[int(size) for size in _items(vocab_sizes)],
-        arms=_items(pretokenizers),
+    if steps is not None:
+        if budget is not None:
+            raise ValueError("give --steps or --budget, not both")
+        budget, budget_unit = steps, "steps"
+    study = Study(
+        vocab_sizes=numbers("--vocab-sizes", vocab_sizes),
+        arms=items(pretokenizers),
+        models=items(model),
         seeds=seeds,
-        model=model,
-        steps=steps,
-        progress=True,
+        budget=None if budget is None else Budget(budget, budget_unit),
+        rate_factors=numbers("--rate-factors", rate_factors, float),
+        held_out_bytes=held_out_bytes,
+        accumulation=accumulation,
     )
-    print(f"{table_text(results)}\nReport: {output / 'report.html'}")
+    terminal.run_study(corpus, output, study, dry_run, workers, slurm)
 
 
 @app.command()
@@ -220,12 +229,18 @@ def generate(
     prompt: Annotated[str, Option(help="The text to continue.")] = "",
     tokens: Annotated[int, Option(help="The most tokens to add.")] = 200,
     temperature: Annotated[float, Option(help="0 always takes the likeliest token.")] = 0.8,
+    top_k: Annotated[int | None, Option(help="Draw from only so many likeliest tokens.")] = None,
+    top_p: Annotated[float, Option(help="Draw from the fewest with this probability.")] = 1.0,
     seed: Annotated[int, Option(help="Another seed gives another text.")] = 0,
+    samples: Annotated[int, Option(help="Texts to write. Only a single one is streamed.")] = 1,
 ) -> None:
     """Continue a text with a trained model."""
-    for text in experiments.generate(
-        run, prompt, tokens=tokens, temperature=temperature, seed=seed
-    ):
+    options: dict[str, Any] = {"temperature": temperature, "top_k": top_k, "top_p": top_p}
+    options |= {"tokens": tokens, "seed": seed}
+    if samples != 1:
+        print(*experiments.generate_batch(run, prompt, samples=samples, **options), sep="\n\n")
+        return
+    for text in experiments.generate(run, prompt, **options):
         print(text, end="", flush=True)
     print()
 
@@ -234,27 +249,6 @@ def _caveat(tokenizer: "bpe_fast.Tokenizer") -> str:
     return "" if tokenizer.is_lossless else " (lossy: it drops white space and has [UNK])"
 
 
-def _items(listed: str) -> list[str]:
-    return [item.strip() for item in listed.split(",") if item.strip()]
-
-
-def _fail(message: str, status: int = 1) -> NoReturn:
-    print("Error:", " ".join(message.splitlines()), file=sys.stderr)
-    sys.exit(status)
-
-
 def main(arguments: list[str] | None = None) -> NoReturn:
-    """Run a command. A user's mistake ends in one line, not a traceback."""
     arguments = sys.argv[1:] if arguments is None else arguments
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # a redirected one may not be able to hold Greek
-    try:
-        with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: print("Warning:", message, file=sys.stderr)
-            sys.exit(app(arguments or ["--help"], prog_name="bpe-fast", standalone_mode=False))
-    except typer.TyperException as error:
-        _fail(f"{error.format_message()} (see --help)", status=2)
-    except OSError as error:
-        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
-    except ValueError as error:
-        _fail(str(error))
+    terminal.run_app(app, "bpe-fast", arguments or ["--help"])

@@ -4,19 +4,18 @@ from pathlib import Path
 
 import data_prep
 import experiments
-from experiments.summary import table_text
+from experiments.reporting.page import summary
 
 
 def main(folder: Path = Path("demo")) -> None:
     print(data_prep.build_sample(folder / "corpus.arrow").audit, end="\n\n", flush=True)
-    results = experiments.sweep(
-        folder / "corpus.arrow",
-        folder,
+    study = experiments.Study(
         vocab_sizes=[512, 1024, 2048, 4096],
         arms=["words", "none"],
-        progress=True,
+        budget=experiments.Budget(1.5e6),
     )
-    print(table_text(results))
+    results = experiments.sweep(folder / "corpus.arrow", folder, study, progress=True)
+    print(summary(folder))
     best = folder / "runs" / results.sort_by("validation_bpb")["run"][0].as_py()
     print(f"\nA continuation from {best}:")
     print("".join(experiments.generate(best, "Ἐν ἀρχῇ ἦν ὁ λόγος", tokens=80)))

@@ -38,7 +38,7 @@ class ForeignTokenizer:
                 self._runner.encode_special_tokens = True
         except Exception as error:  # 0.23 raises nothing more specific
             raise ValueError(f"cannot load the tokenizer {path}: {error}") from error
-        self.pretokenizer = (document["pre_tokenizer"] or {"type": "none"})["type"]
+        self.pretokenizer = "foreign"
         self.vocab_size: int = max(self._runner.get_vocab().values()) + 1
         self.special_tokens = {EOS: self._runner.token_to_id(EOS)}
 

@@ -14,10 +14,31 @@ from bpe_fast.storage import StrPath
 
 RUN_FILES = ("run.json", "model.safetensors", "tokenizer.json", "log.parquet", "losses.parquet")
 
+# What sets the rows of parts.parquet apart, and the values of its `frequency`.
+PART_KEYS = ["split", "group", "author", "frequency", "enclitic"]
+FREQUENCIES = ["0", "1–9", "10–99", "100–999", "1,000–9,999", "10,000+", "no word"]
+
+_RESULT_COLUMNS = [
+    (pa.string(), "model arm pretokenizer"),
+    (pa.int64(), "vocab_size seed"),
+    (pa.float64(), "rate_factor"),
+    (pa.string(), "run error"),
+    (pa.bool_(), "lossless"),
+    (pa.float64(), "validation_bpb test_bpb validation_bpc test_bpc validation_loss test_loss"),
+    (pa.int64(), "embedding_parameters body_parameters head_parameters"),
+    (pa.int64(), "steps context_tokens tokens_seen bytes_seen"),
+    (pa.float64(), "epochs flops train_seconds tokens_per_second flop_utilisation"),
+    (pa.float64(), "unigram_validation_bpb unigram_test_bpb bigram_validation_bpb bigram_test_bpb"),
+    (pa.float64(), "bytes_per_token tokens_per_word vocabulary_used partial_tokens"),
+    (pa.float64(), "renyi_efficiency"),
+    (pa.string(), "bpe_fast torch numba python device precision"),
+]
+RESULTS = pa.schema((name, kind) for kind, names in _RESULT_COLUMNS for name in names.split())
+
 
 def folder_name(label: str, settings: Any) -> str:
     """A name that changes whenever the settings do."""
-    digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
+    digest = hashlib.sha256(json.dumps(settings, sort_keys=True, default=list).encode()).hexdigest()
     return re.sub(r"[^\w-]", "_", label) + "-" + digest[:10]
 
 
@@ -32,15 +53,29 @@ def read_run(folder: StrPath) -> dict[str, Any]:
         raise ValueError(f"{path} is damaged: {error}") from error
 
 
-def write_results(study: StrPath, results: pa.Table, **settings: Any) -> None:
-    with storage.atomic_file(Path(study, "results.parquet")) as temporary:
-        pq.write_table(storage.with_header(results, storage.stamp("study", **settings)), temporary)
+def write_study(
+    study: Path, header: dict[str, Any], examples: list[dict[str, Any]], **tables: pa.Table
+) -> None:
+    """The results come last, so that a folder which has them has the rest."""
+    with storage.atomic_file(study / "examples.json") as temporary:
+        temporary.write_text(json.dumps(examples, ensure_ascii=False), "utf-8")
+    for name in sorted(tables, key="results".__eq__):
+        table = storage.with_header(tables[name], storage.stamp("study", **header))
+        with storage.atomic_file(study / f"{name}.parquet") as temporary:
+            pq.write_table(table, temporary, compression="zstd")
 
 
-def read_results(study: StrPath) -> pa.Table:
-    path = Path(study, "results.parquet")
+def read_results(study: StrPath, name: str = "results") -> pa.Table:
+    """`name` is that of one of the study's tables."""
+    path = Path(study, f"{name}.parquet")
     if not path.is_file():
-        raise ValueError(f"{study} is not a study: it has no results.parquet")
-    results = pq.read_table(path)
-    storage.check_stamp(storage.header_of(results), "study", path)
-    return results
+        raise ValueError(f"{study} is not a study: it has no {path.name}")
+    table = pq.read_table(path)
+    storage.check_stamp(storage.header_of(table), "study", path)
+    return table
+
+
+def read_examples(study: StrPath) -> list[dict[str, Any]]:
+    """They quote the corpus, so a study may be published without them."""
+    path = Path(study, "examples.json")
+    return json.loads(path.read_bytes()) if path.exists() else []

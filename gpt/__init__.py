@@ -1,25 +1,6 @@
 """Ids to a trained GPT, its losses and its samples, on CUDA or on the CPU."""
 
-from gpt.device import default_device
-from gpt.evaluation import token_losses
-from gpt.model import GPT
-from gpt.sampling import sample
-from gpt.settings import PRESETS, Preset, Recipe, Shape
-from gpt.training import train
-from gpt.weights import load_model, save_model
-from gpt.windows import Windows
+import lazy_loader
 
-__all__ = [
-    "GPT",
-    "PRESETS",
-    "Preset",
-    "Recipe",
-    "Shape",
-    "Windows",
-    "default_device",
-    "load_model",
-    "sample",
-    "save_model",
-    "token_losses",
-    "train",
-]
+# The names in __init__.pyi load on first use, so that the settings come without torch.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,19 +1,43 @@
-"""Where a model runs, and in what precision."""
+"""Where a model runs, in what precision, and how fast that can be."""
+
+import os
+import time
+from functools import cache
 
 import torch
 
 
 def default_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    """CUDA if there is one; under `torchrun`, this process' own."""
+    if torch.cuda.is_available():
+        return torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+    return torch.device("cpu")
 
 
 def training_dtype(device: torch.device) -> torch.dtype:
-    """bfloat16 where the hardware has it. Emulated, it is slower than float32."""
-    native = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.bfloat16 if native else torch.float32
+    """Half precision only where the hardware has it. Emulated, it is slower than float32."""
+    if device.type == "cuda":
+        generation, _ = torch.cuda.get_device_capability(device)
+        half = torch.bfloat16 if generation >= 8 else torch.float16  # a T4 or a V100 is 7
+        return half if generation >= 7 else torch.float32
+    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
 
 
-def synchronize(device: torch.device) -> None:
-    """Wait for queued work, before reading a clock."""
+def clock(device: torch.device) -> float:
+    """The time in seconds, once queued work is done."""
     if device.type == "cuda":
         torch.cuda.synchronize(device)
+    return time.perf_counter()
+
+
+@cache
+def peak_flops(device: torch.device, dtype: torch.dtype) -> float:
+    """FLOPs a second in a large matrix product: measured, so that it is known for any device."""
+    size = 4096 if device.type == "cuda" else 768
+    matrix = torch.linspace(-1, 1, size * size, device=device).view(size, size).to(dtype)
+    product, seconds = torch.empty_like(matrix), []
+    for _ in range(5):
+        began = clock(device)
+        torch.mm(matrix, matrix, out=product)
+        seconds.append(clock(device) - began)
+    return 2 * size**3 / min(seconds)

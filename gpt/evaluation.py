@@ -4,12 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 
+from gpt.head import rows_at_once
 from gpt.model import GPT
-from gpt.windows import Array, cut_windows
+from gpt.windows import Array, cut_windows, on_device
 
-# Activations and logits held at once: on a CPU what fits its cache, on a GPU what keeps it busy.
-_NUMBERS_AT_ONCE = {"cpu": 1 << 22, "cuda": 1 << 28}
+# Activations held at once: on a CPU what fits its cache, on a GPU what keeps it busy.
+_NUMBERS_AT_ONCE = {"cpu": 1 << 20, "cuda": 1 << 27}
 
 
 @torch.inference_mode()
@@ -17,19 +19,26 @@ def window_losses(
     model: GPT,
     tokens: Array,
     starts: Array,
-    length: int,
+    scored: Array,
     on_progress: Callable[[float], object] = lambda share: None,
 ) -> Array:
-    """`[window, k]` is the loss in nats of `tokens[starts[window] + k + 1]`; k < `length`."""
+    """In nats, the loss of `tokens[starts[window] + k + 1]` wherever `scored[window, k]`."""
     model.eval()
-    numbers_a_window = length * (model.vocab_size + 4 * model.shape.width)
-    batch_size = max(_NUMBERS_AT_ONCE[model.device.type] // numbers_a_window, 1)
-    losses = np.empty((len(starts), length), np.float32)
+    device, length = model.device, scored.shape[1]
+    batch_size = max(_NUMBERS_AT_ONCE[device.type] // (4 * model.shape.width * length), 1)
+    rows = rows_at_once(model.vocab_size, device)
+    losses, done = torch.empty(int(scored.sum()), device=device), 0
     for first in range(0, len(starts), batch_size):
-        batch = cut_windows(tokens, starts[first : first + batch_size], length + 1, model.device)
-        losses[first : first + batch_size] = model.losses(batch).cpu().numpy()
-        on_progress(len(batch) / len(starts))
-    return losses
+        batch = slice(first, first + batch_size)
+        windows = on_device(cut_windows(tokens, starts[batch], length + 1), device)
+        wanted = on_device(np.flatnonzero(scored[batch]), device)
+        hidden = model.body(model.embedding(windows[:, :-1])).flatten(0, 1)[wanted]
+        targets = windows[:, 1:].flatten()[wanted]
+        for x, right in zip(hidden.split(rows), targets.split(rows), strict=True):
+            losses[done : done + len(x)] = F.cross_entropy(model.head(x), right, reduction="none")
+            done += len(x)
+        on_progress(len(windows) / len(starts))
+    return losses.cpu().numpy()
 
 
 def token_losses(
@@ -48,4 +57,4 @@ def token_losses(
     starts = np.append(np.arange(0, last_start, max(length // 2, 1)), last_start)
     already_scored = np.append(0, length - np.diff(starts))
     is_new = np.arange(length) >= already_scored[:, None]
-    return window_losses(model, tokens, starts, length, on_progress)[is_new]
+    return window_losses(model, tokens, starts, is_new, on_progress)

@@ -1,63 +1,97 @@
-"""A decoder-only transformer with rotary positions, RMSNorm, QK-norm and squared ReLU."""
+"""A decoder-only transformer. `Shape.classic` chooses between GPT-2's parts and today's."""
+
+from collections.abc import Callable
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from gpt.operations import attend, dropout
 from gpt.settings import Shape
 
 _ROTARY_BASE = 10_000
 
 
-def norm(x: Tensor) -> Tensor:
+class Cache:
+    """One layer's keys and values so far, as (batch, head, time, channel). After its first tokens
+    it takes one at a time."""
+
+    def __init__(self, context: int) -> None:
+        self.context, self.length = context, 0
+
+    def extend(self, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
+        batch, heads, time, channels = keys.shape
+        if not self.length:
+            self._keys, self._values = keys.new_empty(2, batch, heads, self.context, channels)
+        start, self.length = self.length, self.length + time
+        self._keys[:, :, start : self.length] = keys
+        self._values[:, :, start : self.length] = values
+        return self._keys[:, :, : self.length], self._values[:, :, : self.length]
+
+
+def rms_norm(x: Tensor) -> Tensor:
     return F.rms_norm(x, x.shape[-1:], eps=1e-6)
 
 
-def rotate(x: Tensor, angles: Tensor) -> Tensor:
+def rotate(x: Tensor, turns: Tensor) -> Tensor:
     """Turn pairs of channels by their position's angles, so that attention sees distances."""
-    first, second = x.chunk(2, dim=-1)
-    cos, sin = angles.cos().to(x.dtype), angles.sin().to(x.dtype)
+    (first, second), (cos, sin) = x.chunk(2, dim=-1), turns.to(x.dtype)
     return torch.cat([first * cos - second * sin, first * sin + second * cos], dim=-1)
 
 
-def _zero_linear(inputs: int, outputs: int) -> nn.Linear:
-    """A new model's blocks add nothing, and its head finds every token equally likely."""
-    layer = nn.Linear(inputs, outputs, bias=False)
-    nn.init.zeros_(layer.weight)
+def _norm(shape: Shape) -> nn.Module:
+    if shape.classic:
+        return nn.LayerNorm(shape.width)
+    return nn.RMSNorm(shape.width, eps=1e-6, elementwise_affine=False)
+
+
+def _projection(shape: Shape, inputs: int, outputs: int) -> nn.Linear:
+    """From zero, a new model's blocks add nothing and its head finds every token as likely."""
+    layer = nn.Linear(inputs, outputs, bias=shape.classic)
+    if not shape.classic:
+        nn.init.zeros_(layer.weight)
     return layer
 
 
 class Attention(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
-        self.heads = shape.heads
+        self.shape, self.dropout = shape, shape.dropout if shape.classic else 0.0
         self.qkv = nn.Linear(shape.width, 3 * shape.width, bias=False)
-        self.out = _zero_linear(shape.width, shape.width)
+        self.out = _projection(shape, shape.width, shape.width)
 
-    def forward(self, x: Tensor, angles: Tensor) -> Tensor:
-        q, k, v = self.qkv(x).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        q, k = rotate(norm(q), angles), rotate(norm(k), angles)
-        mixed = F.scaled_dot_product_attention(q, k, v, is_causal=True)
+    def forward(self, x: Tensor, turns: Tensor, cache: Cache | None) -> Tensor:
+        heads = self.qkv(x).unflatten(-1, (3 * self.shape.heads, -1))
+        qk, v = heads.split([2 * self.shape.heads, self.shape.heads], dim=2)
+        if not self.shape.classic:
+            qk = rotate(rms_norm(qk), turns).to(v.dtype)
+        (q, k), v = qk.transpose(1, 2).chunk(2, dim=1), v.transpose(1, 2)
+        if cache is not None:
+            k, v = cache.extend(k, v)
+        mixed = attend(q, k, v, self.dropout if self.training else 0.0)
         return self.out(mixed.transpose(1, 2).flatten(2))
 
 
 class Block(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
-        self.attention = Attention(shape)
-        self.up = nn.Linear(shape.width, 4 * shape.width, bias=False)
-        self.down = _zero_linear(4 * shape.width, shape.width)
-        self.dropout = nn.Dropout(shape.dropout)
+        self.shape = shape
+        self.attention_norm, self.attention = _norm(shape), Attention(shape)
+        self.feed_forward_norm = _norm(shape)
+        self.up = nn.Linear(shape.width, 4 * shape.width, bias=shape.classic)
+        self.down = _projection(shape, 4 * shape.width, shape.width)
 
-    def forward(self, x: Tensor, angles: Tensor) -> Tensor:
-        x = x + self.dropout(self.attention(norm(x), angles))
-        return x + self.dropout(self.down(F.relu(self.up(norm(x))).square()))
+    def forward(self, x: Tensor, turns: Tensor, cache: Cache | None = None) -> Tensor:
+        dropped = self.shape.dropout if self.training else 0.0
+        x = x + dropout(self.attention(self.attention_norm(x), turns, cache), dropped)
+        active = F.relu(self.up(self.feed_forward_norm(x)))
+        return x + dropout(self.down(active if self.shape.classic else active * active), dropped)
 
 
 class GPT(nn.Module):
     """Takes ids of shape (batch, time) to the logits of each next id."""
 
-    angles: Tensor
+    turns: Tensor
 
     def __init__(self, shape: Shape, vocab_size: int, context: int, seed: int = 0) -> None:
         super().__init__()
@@ -66,25 +100,33 @@ class GPT(nn.Module):
             torch.default_generator.manual_seed(seed)
             # The body comes first, so that a seed gives the same one whatever the vocabulary.
             self.blocks = nn.ModuleList(Block(shape) for _ in range(shape.layers))
+            self.norm = _norm(shape)
+            self.positions = nn.Embedding(context, shape.width) if shape.classic else None
             self.embedding = nn.Embedding(vocab_size, shape.width)
-            self.head = _zero_linear(shape.width, vocab_size)
+            self.head = _projection(shape, shape.width, vocab_size)
         n_pairs = shape.width // shape.heads // 2
         frequencies = _ROTARY_BASE ** -(torch.arange(n_pairs) / n_pairs)
-        angles = torch.outer(torch.arange(context), frequencies)
-        self.register_buffer("angles", angles, persistent=False)
+        angles = torch.outer(torch.arange(context), frequencies)[:, None]
+        self.register_buffer("turns", torch.stack([angles.cos(), angles.sin()]), persistent=False)
 
     @property
     def device(self) -> torch.device:
-        return self.angles.device
+        return self.turns.device
+
+    def body(
+        self,
+        x: Tensor,
+        caches: list[Cache] | None = None,
+        run_block: Callable[..., Tensor] = Block.forward,
+    ) -> Tensor:
+        """From embeddings to what the head reads. Nothing here depends on the vocabulary."""
+        start = caches[0].length if caches else 0
+        places = slice(start, start + x.shape[1])
+        x = rms_norm(x) if self.positions is None else x + self.positions.weight[places]
+        turns = self.turns[:, places]
+        for layer, block in enumerate(self.blocks):
+            x = run_block(block, x, turns, caches[layer] if caches else None)
+        return self.norm(x)
 
     def forward(self, ids: Tensor) -> Tensor:
-        x = norm(self.embedding(ids))
-        for block in self.blocks:
-            x = block(x, self.angles[: ids.shape[1]])
-        return self.head(norm(x))
-
-    def losses(self, windows: Tensor) -> Tensor:
-        """The loss in nats of each id of each window but its first."""
-        logits = self(windows[:, :-1]).float()
-        losses = F.cross_entropy(logits.flatten(0, 1), windows[:, 1:].flatten(), reduction="none")
-        return losses.view(len(windows), -1)
+        return self.head(self.body(self.embedding(ids)))

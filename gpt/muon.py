@@ -9,33 +9,39 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
-# Keller Jordan's quintic, which in five rounds takes every singular value to about 1.
-_QUINTIC = (3.4445, -4.7750, 2.0315)
-_ROUNDS = 5
-_MOMENTUM = 0.9
+# Each quintic is the nearest to 1 over what the one before it leaves, from [0.02, 1.02] at first
+# (the method of Amsel et al., "The Polar Express"). Together they take that range to 1 ± 0.11.
+_QUINTICS = ((7.5738, -20.8914, 14.7576), (3.1843, -2.3021, 0.4596), (2.2175, -1.5522, 0.3838))
 
 
 def orthogonalize(matrices: Tensor) -> Tensor:
     """Newton-Schulz iteration on a stack of matrices."""
     if matrices.shape[1] > matrices.shape[2]:
         return orthogonalize(matrices.mT).mT
-    a, b, c = _QUINTIC
-    x = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-12)
-    for _ in range(_ROUNDS):
-        gram = x @ x.mT
+    gram = matrices @ matrices.mT
+    # Scaled so, no singular value is above 1 and few are tiny, which saves two rounds of five.
+    scales = gram.abs().sum(2, keepdim=True).clamp(min=1e-30).rsqrt()
+    x, gram = matrices * scales, gram * scales * scales.mT
+    for number, (a, b, c) in enumerate(_QUINTICS):
+        gram = x @ x.mT if number else gram
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
     return x
 
 
 class Muon(torch.optim.Optimizer):
     def __init__(
-        self, matrices: Iterable[Tensor], lr: float, weight_decay: float, dtype: torch.dtype
+        self,
+        matrices: Iterable[Tensor],
+        dtype: torch.dtype,
+        lr: float,
+        momentum: float,
+        weight_decay: float,
     ) -> None:
         by_shape: dict[torch.Size, list[Tensor]] = {}
         for matrix in matrices:
             by_shape.setdefault(matrix.shape, []).append(matrix)
         groups = [{"params": stack} for stack in by_shape.values()]
-        super().__init__(groups, {"lr": lr, "weight_decay": weight_decay})
+        super().__init__(groups, {"lr": lr, "momentum": momentum, "weight_decay": weight_decay})
         self._dtype = dtype
 
     @torch.no_grad()
@@ -46,10 +52,10 @@ class Muon(torch.optim.Optimizer):
             state = self.state[matrices[0]]
             if not state:
                 state["momentum"] = torch.zeros_like(gradients)
-            state["momentum"].lerp_(gradients, 1 - _MOMENTUM)
-            nesterov = gradients.lerp_(state["momentum"], _MOMENTUM)
+            state["momentum"].lerp_(gradients, 1 - group["momentum"])
+            nesterov = gradients.lerp_(state["momentum"], group["momentum"])
             updates = orthogonalize(nesterov.to(self._dtype))
             rows, columns = matrices[0].shape
             step_size = group["lr"] * max(1, rows / columns) ** 0.5
-            for matrix, update in zip(matrices, updates, strict=True):
-                matrix.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update, alpha=step_size)
+            torch._foreach_mul_(matrices, 1 - group["lr"] * group["weight_decay"])
+            torch._foreach_sub_(matrices, updates.float().contiguous().unbind(), alpha=step_size)

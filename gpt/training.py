@@ -1,67 +1,143 @@
-"""The training loop."""
+"""The training loop, with its log and its checkpoints."""
 
 import math
 import time
-from collections.abc import Iterator
-from functools import partial
-from typing import NamedTuple
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypedDict
 
+import numpy as np
 import torch
-from torch.optim.lr_scheduler import LambdaLR
 
-from gpt.device import synchronize, training_dtype
+from bpe_fast.storage import StrPath
+from gpt import compiling, processes
+from gpt.checkpoint import load_checkpoint, save_checkpoint
+from gpt.device import clock, peak_flops
 from gpt.model import GPT
-from gpt.muon import Muon
 from gpt.settings import Recipe
+from gpt.trainer import Trainer
 from gpt.windows import Array, Windows, cut_windows
 
-
-class Step(NamedTuple):
-    number: int  # from 1
-    starts: Array  # of the batch's windows
-    loss: float  # the mean in nats a token, before the update
-    seconds: float
+_WARM_UP_STEPS = 3  # which compile and allocate, and so get a log entry of their own
+_FEWEST_ENTRIES = 12
+_MOST_STEPS_AN_ENTRY = 100
 
 
-def train(model: GPT, windows: Windows, recipe: Recipe, seed: int = 0) -> Iterator[Step]:
-    """Train the model where it is, yielding after each step, when the caller may evaluate it."""
-    dtype = training_dtype(model.device)
-    optimizers = _optimizers(model, recipe, dtype)
-    schedules = [LambdaLR(optimizer, partial(rate_factor, recipe)) for optimizer in optimizers]
-    batches = windows.batches(recipe.batch_size, model.context, seed)
-    torch.manual_seed(seed)  # for dropout
-    for number, starts in zip(range(1, recipe.steps + 1), batches, strict=False):
-        began = time.perf_counter()
-        model.train()
-        batch = cut_windows(windows.tokens, starts, model.context + 1, model.device)
-        with torch.autocast(model.device.type, torch.bfloat16, enabled=dtype == torch.bfloat16):
-            loss = model.losses(batch).mean()
-        loss.backward()
-        for optimizer, schedule in zip(optimizers, schedules, strict=True):
-            optimizer.step()
-            schedule.step()
-        model.zero_grad()
-        synchronize(model.device)
-        if not math.isfinite(loss.item()):
-            raise ValueError(
-                f"the loss is {loss.item()} at step {number}: lower the learning rates"
+class Entry(TypedDict):
+    """A row of the log. The loss and the speeds are those since the entry before."""
+
+    step: int
+    loss: float  # in nats a token
+    validation: float | None
+    tokens_seen: int
+    bytes_seen: int | None
+    seconds: float  # in all steps so far
+    tokens_per_second: float
+    flop_utilisation: float  # as a share of the rate of a large matrix product
+
+
+def train(
+    model: GPT,
+    windows: Windows,
+    recipe: Recipe,
+    *,
+    seed: int = 0,
+    checkpoint: StrPath | None = None,
+    checkpoint_seconds: float = 60,
+    compiled: bool | None = None,
+    validate: Callable[[], float] | None = None,
+    on_step: Callable[[int], object] = lambda step: None,
+) -> list[Entry]:
+    """Train the model on its device, and return the log.
+
+    Args:
+        seed: Fixes the order of the windows, and dropout.
+        checkpoint: A file to resume from if it exists. It is written at the first log entry that
+            comes `checkpoint_seconds` after the last time.
+        compiled: Whether to use `torch.compile`; by default, if the run is long enough to gain.
+        validate: Called at each log entry, for its `validation`.
+        on_step: Called with each step's number.
+    """
+    recipe = recipe.for_epochs(recipe.steps * recipe.batch_size / max(windows.starts.shape[2], 1))
+    scored = windows.scored(recipe.batch_size, model.context)
+    step_flops = model.shape.flops_per_token(model.vocab_size, model.context) * int(scored.sum())
+    if compiled is None:
+        compiled = compiling.is_worthwhile(model.shape, step_flops * recipe.steps, model.device)
+    with _naming_the_remedy(recipe):
+        trainer, identity = Trainer(model, recipe, scored, compiled), _identity(windows, seed)
+        log: list[Entry] = []
+        if checkpoint and Path(checkpoint).exists():
+            log = load_checkpoint(checkpoint, trainer, identity)
+        done, saved_at = log[-1]["step"] if log else 0, time.monotonic()
+        batches = islice(windows.batches(recipe.batch_size, model.context, seed), done, None)
+        for stop in _logged_steps(recipe.steps, after=done):
+            # Seeded anew at each entry, dropout needs no state in a checkpoint.
+            torch.manual_seed(hash((seed, done, processes.rank())))
+            began, losses, n_bytes = clock(model.device), [], 0.0
+            for step in range(done, stop):
+                batch = cut_windows(windows.tokens, next(batches), model.context + 1)
+                losses.append(trainer.step(batch, step))
+                n_bytes += _bytes_of(windows, batch[:, 1:][scored])
+                on_step(step + 1)
+            loss = _checked(processes.add_up(torch.stack(losses).mean()).item(), stop)
+            seconds, n_tokens = clock(model.device) - began, len(losses) * int(scored.sum())
+            peak = peak_flops(model.device, trainer.dtype) * processes.count()
+            before: Any = log[-1] if log else {"tokens_seen": 0, "bytes_seen": 0, "seconds": 0}
+            entry = Entry(
+                step=stop,
+                loss=loss,
+                validation=validate() if validate else None,
+                tokens_seen=before["tokens_seen"] + n_tokens,
+                bytes_seen=None if math.isnan(n_bytes) else before["bytes_seen"] + round(n_bytes),
+                seconds=before["seconds"] + seconds,
+                tokens_per_second=n_tokens / seconds,
+                flop_utilisation=step_flops * len(losses) / seconds / peak,
             )
-        yield Step(number, starts, loss.item(), time.perf_counter() - began)
+            log.append(entry)
+            done, is_due = stop, time.monotonic() - saved_at >= checkpoint_seconds
+            if checkpoint and is_due and processes.rank() == 0:
+                save_checkpoint(checkpoint, trainer, identity, log)
+                saved_at = time.monotonic()
+    model.zero_grad()
+    return log
 
 
-def rate_factor(recipe: Recipe, steps_done: int) -> float:
-    """The learning rates rise, hold, and fall in a line."""
-    rising = (steps_done + 1) / max(recipe.warmup * recipe.steps, 1)
-    falling = (recipe.steps - steps_done) / max(recipe.decay * recipe.steps, 1)
-    return min(rising, 1.0, falling)
+def _logged_steps(steps: int, after: int) -> list[int]:
+    interval = min(math.ceil(steps / _FEWEST_ENTRIES), _MOST_STEPS_AN_ENTRY)
+    logged = {min(_WARM_UP_STEPS, steps), *range(interval, steps, interval), steps}
+    return sorted(step for step in logged if step > after)
 
 
-def _optimizers(model: GPT, recipe: Recipe, dtype: torch.dtype) -> list[torch.optim.Optimizer]:
-    ends = [
-        {"params": model.embedding.parameters(), "lr": recipe.embedding_lr, "weight_decay": 0.0},
-        {"params": model.head.parameters(), "lr": recipe.head_lr},
-    ]
-    return [
-        Muon(model.blocks.parameters(), recipe.matrix_lr, recipe.weight_decay, dtype),
-        torch.optim.AdamW(ends, betas=(0.8, 0.95), weight_decay=recipe.weight_decay, fused=True),
-    ]
+def _bytes_of(windows: Windows, ids: Array) -> float:
+    return math.nan if windows.token_lengths is None else float(windows.token_lengths[ids].sum())
+
+
+def _identity(windows: Windows, seed: int) -> dict[str, Any]:
+    """What a checkpoint must share with a run, besides the model's shape and the recipe."""
+    sums = [zlib.crc32(np.ascontiguousarray(a).data) for a in (windows.tokens, windows.starts)]
+    return {"seed": seed, "windows": [*sums, windows.mean_length]}
+
+
+def _checked(loss: float, step: int) -> float:
+    if not math.isfinite(loss):
+        raise FloatingPointError(
+            f"the loss is {loss} by step {step}: lower the learning rates (the recipe's matrix_lr, "
+            "embedding_lr and head_lr, or a study's rate_factors)"
+        )
+    return loss
+
+
+@contextmanager
+def _naming_the_remedy(recipe: Recipe) -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:  # which is all that the CPU's allocator raises
+        if not isinstance(error, torch.OutOfMemoryError) and "CPUAllocator" not in str(error):
+            raise
+        raise MemoryError(
+            f"out of memory: raise accumulation (now {recipe.accumulation}), which takes each "
+            "batch in more parts for the same result, or choose a smaller model"
+        ) from error

@@ -1,10 +1,12 @@
-"""A model in one safetensors file, with its dimensions in the metadata."""
+"""Tensors in one safetensors file, with a header in its metadata."""
 
 import json
 from dataclasses import asdict
+from typing import Any
 
 import safetensors.torch
 import torch
+from torch import Tensor
 
 from bpe_fast import storage
 from bpe_fast.storage import StrPath
@@ -13,22 +15,31 @@ from gpt.model import GPT
 from gpt.settings import Shape
 
 
-def save_model(model: GPT, path: StrPath) -> None:
-    sizes = {"vocab_size": model.vocab_size, "context": model.context}
-    header = storage.stamp("model", shape=asdict(model.shape), **sizes)
+def dimensions(model: GPT) -> dict[str, Any]:
+    return {"shape": asdict(model.shape), "vocab_size": model.vocab_size, "context": model.context}
+
+
+def write_tensors(path: StrPath, tensors: dict[str, Tensor], header: dict[str, Any]) -> None:
     with storage.atomic_file(path) as temporary:
-        weights = safetensors.torch.save(model.state_dict(), {"bpe_fast": json.dumps(header)})
-        temporary.write_bytes(weights)
+        temporary.write_bytes(safetensors.torch.save(tensors, {"bpe_fast": json.dumps(header)}))
 
 
-def load_model(path: StrPath, device: torch.device | None = None) -> GPT:
+def read_tensors(path: StrPath, kind: str) -> tuple[dict[str, Tensor], dict[str, Any]]:
     try:
         with safetensors.safe_open(path, "pt") as file:
             header = json.loads((file.metadata() or {}).get("bpe_fast", "null"))
-            weights = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except safetensors.SafetensorError as error:
-        raise ValueError(f"cannot load the model {path}: {error}") from error
-    storage.check_stamp(header, "model", path)
+        raise ValueError(f"cannot load the {kind} {path}: {error}") from error
+    return tensors, storage.check_stamp(header, kind, path)
+
+
+def save_model(model: GPT, path: StrPath) -> None:
+    write_tensors(path, model.state_dict(), storage.stamp("model", **dimensions(model)))
+
+
+def load_model(path: StrPath, device: torch.device | None = None) -> GPT:
+    weights, header = read_tensors(path, "model")
     model = GPT(Shape(**header["shape"]), header["vocab_size"], header["context"])
     model.load_state_dict(weights)
-    return model.to(device or default_device())
+    return model.to(device or default_device()).eval()

@@ -11,21 +11,42 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
+SHIFTS = 8  # tilings, so that epochs cut the text in different places
 
-def cut_windows(tokens: Array, starts: Array, length: int, device: torch.device) -> torch.Tensor:
+
+def cut_windows(tokens: Array, starts: Array, length: int) -> Array:
     """A row of `length` ids from each start."""
-    windows = np.lib.stride_tricks.sliding_window_view(tokens, length)[starts]
-    return torch.from_numpy(windows.astype(np.int64)).to(device, non_blocking=True)
+    return np.lib.stride_tricks.sliding_window_view(tokens, length)[starts].astype(np.int64)
+
+
+def on_device(array: Array, device: torch.device) -> torch.Tensor:
+    """From pinned memory, a copy to a GPU does not wait for the work queued there."""
+    tensor = torch.from_numpy(array)
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
 
 
 @dataclass(frozen=True)
 class Windows:
-    """`starts[turn, tiling]` is one way to cover the text with windows. Epochs take the turns in
-    order, each with a tiling by chance and its windows shuffled. `Windows` with as many tilings and
-    windows make the same choices from one seed."""
+    """Epochs take the turns in order, each with a tiling by chance and its windows shuffled.
+    `Windows` with as many tilings and windows make the same choices from one seed.
+
+    Attributes:
+        starts: `[turn, tiling]` is one way to cover the text with windows.
+        token_lengths: The bytes that each id stands for, for the log.
+        mean_length: Ids that a window adds to the loss on average, if fewer than the context.
+    """
 
     tokens: Array
     starts: Array
+    token_lengths: Array | None = None
+    mean_length: float | None = None
+
+    @classmethod
+    def covering(cls, tokens: Array, context: int, token_lengths: Array | None = None) -> "Windows":
+        """Each epoch predicts every id but the first."""
+        shifts = np.arange(SHIFTS)[:, None] * context // SHIFTS
+        starts = np.arange(0, len(tokens) + context - 1, context) - shifts
+        return cls(tokens, np.maximum(starts, 0)[None], token_lengths)
 
     def batches(self, batch_size: int, context: int, seed: int) -> Iterator[Array]:
         """The starts of each batch's windows, without end. A window has `context + 1` ids."""
@@ -42,3 +63,11 @@ class Windows:
                 waiting = np.concatenate([waiting, np.minimum(epoch, last_start)])
             yield waiting[:batch_size]
             waiting = waiting[batch_size:]
+
+    def scored(self, batch_size: int, context: int) -> Array:
+        """Which targets of a batch count. Rows stop at lengths spread evenly up to the context,
+        so that their mean is `mean_length` and yet every position is trained."""
+        mean = self.mean_length or context
+        spread = min(context - mean, mean - 1) * (batch_size > 1)
+        ends = np.cumsum(np.linspace(mean + spread, mean - spread, batch_size)).round()
+        return np.arange(context) < np.diff(ends, prepend=0)[:, None]

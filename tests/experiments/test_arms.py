@@ -5,7 +5,6 @@ import subprocess
 import sys
 from itertools import accumulate
 
-import numpy as np
 import pyarrow.parquet as pq
 import pytest
 import tokenizers
@@ -15,22 +14,15 @@ import bpe_fast
 import data_prep
 import experiments
 import gpt
-from bpe_fast import metrics
-from experiments import treebank
+from experiments import Budget, Study, treebank
 
-PRESET = gpt.Preset(gpt.Shape(1, 2, 16), gpt.Recipe(steps=30, batch_size=32), 96)
+MODELS = {"m": gpt.Preset(gpt.Shape(1, 2, 16), gpt.Recipe(steps=30, batch_size=32), 96)}
+ONE_STEP = Budget(1, "steps")
 OURS = ["greek", "words+char", "words+word", "words+superword", "greek+markers", "words+dropout"]
 
 
 @pytest.fixture(scope="module")
-def corpus(books, tmp_path_factory):
-    path = tmp_path_factory.mktemp("arms") / "corpus.arrow"
-    data_prep.build_from_texts([book[:1000] for book in books], path)
-    return path
-
-
-@pytest.fixture(scope="module")
-def foreign(books, corpus):
+def foreign(corpus):
     """A lossless Unigram and a lossy WordPiece."""
     unigram = tokenizers.Tokenizer(models.Unigram())
     unigram.pre_tokenizer, unigram.decoder = pre_tokenizers.Metaspace(), decoders.Metaspace()
@@ -42,7 +34,7 @@ def foreign(books, corpus):
         (pieces, trainers.WordPieceTrainer(vocab_size=500, special_tokens=["[UNK]"])),
     ]
     for (tokenizer, trainer), path in zip(kinds, paths, strict=True):
-        tokenizer.train_from_iterator([book[:1000] for book in books], trainer)
+        tokenizer.train_from_iterator(data_prep.open_corpus(corpus)["text"].to_pylist(), trainer)
         tokenizer.save(path)
     return paths
 
@@ -51,12 +43,10 @@ def test_every_kind_of_arm_reads_the_same_text_and_lossy_ones_are_not_ranked(
     corpus, foreign, tmp_path
 ):
     arms = [*OURS, foreign[0], "hf-whitespace", foreign[1]]
-    rows = experiments.sweep(
-        corpus, tmp_path, vocab_sizes=[600], arms=arms, model=PRESET
-    ).to_pylist()
+    rows = experiments.sweep(corpus, tmp_path, Study([600], arms, MODELS)).to_pylist()
     assert [row["test_bpb"] is None for row in rows] == [False] * 7 + [True] * 2
     for row in rows:
-        assert row["bytes_seen"] == pytest.approx(30 * 32 * 96, rel=0.1), row["arm"]
+        assert row["bytes_seen"] == pytest.approx(30 * 32 * 96, rel=0.03), row["arm"]
         assert (
             len("".join(experiments.generate(tmp_path / "runs" / row["run"], "καὶ", tokens=9))) > 3
         )
@@ -68,15 +58,15 @@ def test_every_kind_of_arm_reads_the_same_text_and_lossy_ones_are_not_ranked(
 def test_arms_that_differ_only_in_options_share_no_run(corpus, tmp_path):
     arms = [experiments.Arm("a", {"max_token_length": length}) for length in (4, 8)]
     runs = [
-        experiments.sweep(corpus, tmp_path, vocab_sizes=[300], arms=[arm], model=PRESET, steps=1)
+        experiments.sweep(corpus, tmp_path, Study([300], [arm], MODELS, budget=ONE_STEP))
         for arm in arms
     ]
     assert runs[0]["run"] != runs[1]["run"]
 
 
 def test_a_study_of_only_lossy_arms(corpus, tmp_path):
-    options = {"vocab_sizes": [300], "arms": ["hf-whitespace"], "model": PRESET, "steps": 1}
-    (row,) = experiments.sweep(corpus, tmp_path, **options).to_pylist()
+    study = Study([300], ["hf-whitespace"], MODELS, budget=ONE_STEP)
+    (row,) = experiments.sweep(corpus, tmp_path, study).to_pylist()
     assert row["validation_bpb"] is None and row["validation_loss"] > 0
 
 
@@ -100,13 +90,6 @@ def test_compare_on_plain_bytes(tmp_path):
     assert (row["bytes_per_token"], row["tokens_per_word"], row["partial_tokens"]) == (1, 2.5, 0.4)
     assert row["vocabulary_used"] == 5 / 257
     assert row["renyi_efficiency"] == pytest.approx(math.log(5) / math.log(257))
-
-
-def test_the_bigram_models_probabilities_add_up_to_one():
-    training = np.random.default_rng(0).integers(4, size=30)
-    texts = [np.array([a, b]) for a in range(6) for b in range(6)]
-    assert sum(math.exp(-metrics.bigram_nats(training, t, 6)) for t in texts) == pytest.approx(1)
-    assert metrics.bigram_nats(np.tile([0, 1], 99), np.tile([0, 1], 9), 6) < 1.3
 
 
 CONLLU = (

@@ -30,9 +30,13 @@ def test_the_commands_in_turn(command, tmp_path):
     assert "27 documents" in command("encode c.arrow --tokenizer t.json -o tokens/")
     assert "| καὶ|" in command("show t.json", "λόγος καὶ")
     assert "greek+char" in command("compare c.arrow t.json greek+char --vocab-size 600")
-    command("sweep c.arrow --vocab-sizes 600 --pretokenizers none --seeds 2 --steps 2 -o study/")
+    command("sweep c.arrow --vocab-sizes 600 --pretokenizers none --seeds 2 --steps 2")
     assert command("report study/") == "Report: study/report.html\n"
     first, _ = (tmp_path / "study/runs").iterdir()
+    assert command("generate --samples 3 --top-k 5 --top-p 0.9 --prompt q", first).count("q") >= 3
+    assert "1 of 3 runs" in command(
+        "sweep c.arrow --vocab-sizes 600 --arms none --seeds 3 --steps 2 --dry-run"
+    )
     assert command("generate --tokens 5 --prompt μῆνιν", first).startswith("μῆνιν")
 
 
@@ -70,6 +74,9 @@ def test_help(command, name):
         ("sweep a.txt", "not a bpe-fast corpus"),
         ("sweep a.txt --vocab-sizes 8k", "takes numbers"),
         ("sweep a.txt --model huge", "choose from"),
+        ("sweep a.txt --steps 1 --budget 5", "not both"),
+        ("sweep a.txt --budget 0", "at least 1"),
+        ("sweep a.txt --slurm gpu", "NAME=VALUE"),
         ("report .", "not a study"),
         ("generate .", "not a run"),
         ("tokenise", "No such command"),

@@ -7,7 +7,9 @@ import pytest
 import bpe_fast
 import data_prep
 import gpt
-from experiments import equal_text, measures
+from bpe_fast import metrics
+from experiments.running import equal_text, measures
+from experiments.running.source import excerpts
 
 
 def arrays_of(corpus, folder, vocab_size):
@@ -39,18 +41,36 @@ def test_losses_say_where_their_tokens_are(tmp_path):
     assert losses["token"] == [97, 256, 256, 98]
 
 
-def test_the_unigram_model(tmp_path):
-    arrays = arrays_of(small_corpus("aaab", "ac"), tmp_path, 257)
-    expected = -(math.log2(3.5 / 132) + math.log2(0.5 / 132)) / 2
-    assert measures.unigram_bits_per_byte(arrays, "test") == pytest.approx(expected)
+def test_the_unigram_model():
+    nats = metrics.Unigram(np.array([0, 0, 0, 1]), 4).nats(np.array([0, 2]))
+    assert nats == pytest.approx(-math.log(3.5 / 6) - math.log(0.5 / 6))
+
+
+def test_the_bigram_models_probabilities_add_up_to_one(monkeypatch):
+    training = np.random.default_rng(0).integers(4, size=30)
+    model, texts = metrics.Bigram(training, 6), [np.array(pair) for pair in np.ndindex(6, 6)]
+    assert sum(math.exp(-model.nats(text)) for text in texts) == pytest.approx(1)
+    assert metrics.Bigram(np.tile([0, 1], 99), 6).nats(np.tile([0, 1], 9)) < 1.3
+    whole = model.nats(training)
+    monkeypatch.setattr("bpe_fast.metrics._CHUNK", 7)
+    assert metrics.Bigram(training, 6).nats(training) == pytest.approx(whole)
 
 
 def test_all_vocabularies_read_the_same_passages(sample_path, tmp_path, monkeypatch):
-    monkeypatch.setattr("experiments.equal_text._CHUNK", 10_000)
+    monkeypatch.setattr("experiments.running.equal_text._CHUNK", 10_000)
     corpus, positions = data_prep.open_corpus(sample_path), []
     for vocab_size in (257, 2000):
         arrays = arrays_of(corpus, tmp_path / str(vocab_size), vocab_size)
-        windows = equal_text.windows_by_bytes(arrays, "train", 256)
-        starts = next(windows.batches(200, equal_text.context_tokens(arrays, windows, 256), seed=4))
-        positions.append(np.cumsum(measures.text_lengths(arrays)[windows.tokens])[starts])
+        tokens, lengths = arrays.split("train")[0], measures.text_lengths(arrays)
+        n_bytes = measures.source_bytes(arrays, "train")
+        windows = equal_text.windows_by_bytes([tokens], lengths, n_bytes, 256)
+        positions.append(np.cumsum(lengths[tokens])[next(windows.batches(200, 8, seed=4))])
     assert np.abs(positions[0] - positions[1]).max() < arrays.tokenizer.token_lengths.max()
+
+
+@pytest.mark.parametrize("lengths", [[40_000, 0, 20_000, 5], [10] * 10_000, [100_000]])
+def test_excerpts_are_beginnings_of_about_the_size_asked(lengths):
+    texts = ["λόγος " * length for length in lengths]
+    found = excerpts(pa.table({"text": texts, "number": range(len(texts))}), 20_000).to_pylist()
+    assert all(texts[row["number"]].startswith(row["text"]) for row in found)
+    assert sum(len(row["text"].encode()) for row in found) == pytest.approx(20_000, rel=0.06)

@@ -1,64 +1,156 @@
+import csv
+import math
 import shutil
+from dataclasses import replace
 
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
 import data_prep
 import experiments
 import gpt
+from experiments import Arm, Budget, Study
 
-PRESET = gpt.Preset(gpt.Shape(1, 2, 32), gpt.Recipe(steps=120, batch_size=16, head_lr=0.02), 96)
-GRID = {"vocab_sizes": [400, 300], "arms": ["words", "none"], "model": PRESET}
-
-
-@pytest.fixture(scope="module")
-def corpus(sample_path, tmp_path_factory):
-    return shutil.copy(sample_path, tmp_path_factory.mktemp("corpus") / "<b>nt.arrow")
+PRESET = gpt.Preset(gpt.Shape(1, 2, 32), gpt.Recipe(steps=60, batch_size=16, head_lr=0.02), 96)
+ARMS = ["words", Arm("$_<u>", {"pretokenizer": "none"})]
+STUDY = Study([400, 300], ARMS, {"m": PRESET}, seeds=2)
+SMALL = Study([300], models={"m": PRESET}, budget=Budget(2, "steps"))
 
 
 @pytest.fixture(scope="module")
 def study(corpus, tmp_path_factory):
     folder = tmp_path_factory.mktemp("study")
-    experiments.sweep(corpus, folder, **GRID)
+    experiments.sweep(corpus, folder, STUDY)
     return folder
+
+
+@pytest.fixture
+def sweep(corpus, tmp_path, monkeypatch):
+    """The rows of a small study with some changes. It draws no report."""
+    monkeypatch.setattr("experiments.running.sweeping.write_report", lambda folder: None)
+    return lambda **changes: experiments.sweep(
+        corpus, tmp_path, replace(SMALL, **changes)
+    ).to_pylist()
 
 
 def test_results(study):
     rows = pq.read_table(study / "results.parquet").to_pylist()
-    settings = [(row["arm"], row["pretokenizer"], row["vocab_size"], row["seed"]) for row in rows]
-    assert settings == [(arm, arm, size, 0) for arm in ("words", "none") for size in (300, 400)]
+    assert [(row["pretokenizer"], row["vocab_size"], row["seed"]) for row in rows] == [
+        (arm, size, seed) for arm in ("words", "none") for size in (300, 400) for seed in (0, 1)
+    ]
     for row in rows:
+        assert [name for name, value in row.items() if value is None] == ["error"]
         assert row["validation_bpb"] < row["unigram_validation_bpb"]
         assert row["test_bpb"] < row["unigram_test_bpb"]
-        assert row["bytes_seen"] == pytest.approx(120 * 16 * 96, rel=0.02)
-        assert row["tokens_per_second"] > 0
+        assert 1.6 < row["test_bpc"] / row["test_bpb"] < 2
+        assert row["bytes_seen"] == pytest.approx(60 * 16 * 96, rel=0.01)
+        assert row["context_tokens"] % 8 == 0
+        assert (row["head_parameters"], row["body_parameters"]) == (32 * row["vocab_size"], 12_288)
 
 
-def test_the_report_stands_alone_and_escapes_names(study):
-    shutil.rmtree(study / "figures")
-    page = experiments.write_report(study).read_text("utf-8")
-    assert page.count('src="data:image/png') == len(list((study / "figures").iterdir())) == 2
-    assert "&lt;b&gt;nt.arrow" in page and "<b>nt" not in page
+def test_the_parts_of_each_run_add_up_to_its_loss(study):
+    parts = pq.read_table(study / "parts.parquet").filter(pc.field("split") == "test")
+    for row in pq.read_table(study / "results.parquet").to_pylist():
+        own = parts.filter(pc.field("run") == row["run"]).to_pydict()
+        assert sum(own["bits"]) / sum(own["n_bytes"]) == pytest.approx(row["test_bpb"])
 
 
-def test_finished_runs_are_not_repeated(corpus, study, monkeypatch):
-    before = pq.read_table(study / "results.parquet")
-    monkeypatch.delattr("gpt.train")
-    assert experiments.sweep(corpus, study, **GRID).equals(before)
+def test_the_report_stands_alone_and_text_in_it_stays_text(study, tmp_path):
+    for path in [*study.glob("*.parquet"), study / "examples.json"]:
+        shutil.copy(path, tmp_path)
+    page = experiments.write_report(tmp_path).read_text("utf-8")
+    assert page.count('src="data:image/png') == len(list(tmp_path.glob("figures/*.pdf"))) == 4
+    assert page.count("src=") == 4 and "href=" not in page
+    assert "&lt;b&gt;nt.arrow" in page and "<span>&lt;</span>" in page
+    assert not any(markup in page for markup in ("<b>nt", "<b>0", "<i>", "<u>"))
+    assert r"\$\_\textless{}u\textgreater{}" in (tmp_path / "tables/losses.tex").read_text("utf-8")
+    with (tmp_path / "tables/by_author.csv").open(encoding="utf-8") as file:
+        assert {row["author"] for row in csv.DictReader(file)} == {"'=<b>0_", "'=<b>1_"}
+
+
+def test_only_what_is_missing_is_made(sweep, monkeypatch):
+    (first,) = sweep()
+    trained, train = [], gpt.train
+    monkeypatch.setattr("gpt.train", lambda *a, **k: trained.append(k["seed"]) or train(*a, **k))
+    monkeypatch.delattr("experiments.running.tokens.TokenArrays.write")
+    assert sweep() == [first] and trained == []
+    assert sweep(seeds=2, arms=["words", "words+dropout"])[0] == first and trained == [0, 1, 1]
 
 
 def test_other_text_or_settings_make_other_runs(books, tmp_path):
     names = set()
     for text, steps in [(books[0][:4000], 1), (books[0][:4000], 2), (books[1][:4000], 2)]:
-        (tmp_path / "a.txt").write_text(text, "utf-8")
-        data_prep.build_corpus([tmp_path / "a.txt"], tmp_path / "c.arrow")
-        options = {"vocab_sizes": [257], "model": PRESET, "steps": steps}
-        names.add(experiments.sweep(tmp_path / "c.arrow", tmp_path, **options)["run"][0].as_py())
+        data_prep.build_from_texts([text], tmp_path / "c.arrow")
+        study = replace(SMALL, budget=Budget(steps, "steps"))
+        names.add(experiments.sweep(tmp_path / "c.arrow", tmp_path, study)["run"][0].as_py())
     assert len(names) == 3
+
+
+@pytest.mark.parametrize(
+    ("budget", "column"),
+    [
+        (Budget(60_000), "bytes_seen"),
+        (Budget(20_000, "tokens"), "tokens_seen"),
+        (Budget(3e9, "flops"), "flops"),
+    ],
+)
+def test_budgets_are_met(sweep, budget, column):
+    rows = sweep(vocab_sizes=[257, 600], budget=budget)
+    assert [row[column] for row in rows] == pytest.approx([budget.amount] * 2, rel=0.04)
+    assert (rows[0]["steps"] == rows[1]["steps"]) == (budget.unit == "bytes")
+
+
+def test_a_context_in_tokens_is_kept(sweep):
+    rows = sweep(
+        vocab_sizes=[257, 600], models={"m": replace(PRESET, context=11, context_unit="tokens")}
+    )
+    assert [(row["context_tokens"], row["tokens_seen"]) for row in rows] == [(11, 2 * 16 * 11)] * 2
+
+
+def test_the_rate_is_chosen_on_validation_and_serves_all_seeds(sweep, tmp_path):
+    rows = sweep(rate_factors=[0.01, 1, 1e30], seeds=2, budget=Budget(10, "steps"))
+    assert [(row["seed"], row["rate_factor"]) for row in rows] == [(0, 1), (1, 1)]
+    slow, chosen, diverged = pq.read_table(tmp_path / "trials.parquet").to_pylist()
+    assert chosen["validation_bpb"] < slow["validation_bpb"] and "lower the" in diverged["error"]
+
+
+@pytest.mark.parametrize("others", [{}, {"good": PRESET}])
+def test_a_failed_run_stops_no_other_and_shows_in_the_report(corpus, tmp_path, others):
+    bad = replace(PRESET, recipe=PRESET.recipe.with_rates_times(1e30))
+    study = replace(SMALL, models={"bad": bad, **others}, budget=Budget(5, "steps"))
+    failed, *rest = experiments.sweep(corpus, tmp_path, study).to_pylist()
+    assert failed["test_bpb"] is None and [row["error"] for row in rest] == [None] * len(others)
+    assert f"{failed['run']}</b>: FloatingPointError" in (tmp_path / "report.html").read_text(
+        "utf-8"
+    )
+
+
+def test_sizes_that_the_corpus_cannot_fill_are_left_out(sweep):
+    with pytest.warns(UserWarning, match="gives at most"):
+        assert [row["vocab_size"] for row in sweep(vocab_sizes=[300, 50_000])] == [300]
+        with pytest.raises(ValueError, match="choose smaller"):
+            sweep(vocab_sizes=[50_000])
+
+
+def test_a_dry_run_writes_nothing_and_knows_what_is_done(corpus, study, tmp_path):
+    plan = experiments.dry_run(corpus, study, replace(STUDY, seeds=3)).to_pylist()
+    assert [(row["seconds"] > 0, row["steps"]) for row in plan] == [
+        (s == 2, 60) for s in range(3)
+    ] * 4
+    searched = experiments.dry_run(corpus, tmp_path, replace(SMALL, seeds=2, rate_factors=[1, 2]))
+    assert searched["rate_factor"].to_pylist() == [1, 2, None] and not list(tmp_path.iterdir())
+
+
+def test_the_log_is_in_bits_per_byte_too(study):
+    log = pq.read_table(next(study.glob("runs/*/log.parquet"))).to_pylist()
+    nats = log[0]["loss"] * log[0]["tokens_seen"]
+    assert log[0]["train_bpb"] == pytest.approx(nats / math.log(2) / log[0]["bytes_seen"])
 
 
 def test_a_prompt_gets_the_corpus_form_and_a_continuation(study):
     run = next((study / "runs").iterdir())
     prompt, *continuation = experiments.generate(run, "α\u0313λλ’", tokens=20)
-    assert prompt == "ἀλλʼ"
-    assert len(continuation) == 20 and "".join(continuation)
+    assert prompt == "ἀλλʼ" and len(continuation) > 5
+    texts = experiments.generate_batch(run, "α\u0313λλ’", tokens=20, samples=3)
+    assert len(set(texts)) == 3 and all(text.startswith(prompt) for text in texts)

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from itertools import islice
 
 import numpy as np
@@ -5,51 +7,85 @@ import pytest
 import torch
 
 import gpt
-from gpt.muon import orthogonalize
-
-CYCLE = np.tile(np.array([0, 1, 2, 0, 3, 4], np.uint16), 100)  # after 0, only context tells
-WINDOWS = gpt.Windows(CYCLE, np.arange(len(CYCLE)).reshape(-1, 8).T[None])
+from tests.gpt import small_run
+from tests.gpt.small_run import CYCLE, trained
 
 
-def trained(device, seed=0, **recipe):
-    model = gpt.GPT(gpt.Shape(1, 2, 32), vocab_size=5, context=8, seed=seed).to(device)
-    steps = gpt.train(model, WINDOWS, gpt.Recipe(**{"steps": 80, "batch_size": 8, **recipe}), seed)
-    return model, [step.loss for step in steps]
+def losses(log):
+    return [(entry["step"], entry["loss"], entry["bytes_seen"]) for entry in log]
 
 
-def test_it_learns_to_use_context(device):
-    model, losses = trained(device, head_lr=0.03)
-    assert losses[0] == pytest.approx(np.log(5), rel=1e-3)
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float16])
+def test_it_learns_to_use_context(device, precision, dtype):
+    precision(dtype)
+    model, _ = trained(device, recipe={"steps": 80, "head_lr": 0.03, "repeat_decay": 0})
     assert gpt.token_losses(model, CYCLE)[1:].max() < 0.05
-    assert list(islice(gpt.sample(model, [2, 0], temperature=0), 20)) == CYCLE[4:24].tolist()
+    sampled = islice(gpt.sample(model, [2, 0], temperature=0), 20)
+    assert np.ravel(list(sampled)).tolist() == CYCLE[4:24].tolist()
+
+
+def test_a_classic_model_learns_with_adamw(device):
+    rates = dict.fromkeys(["matrix_lr", "embedding_lr", "head_lr"], 0.01)
+    recipe = {"steps": 80, "optimizer": "adamw", "repeat_decay": 0, **rates}
+    assert trained(device, gpt.Shape(1, 2, 32, classic=True), recipe)[1][-1]["loss"] < 0.1
+
+
+def test_the_log(device):
+    _, log = trained(device, validate=iter(range(99)).__next__)
+    assert [entry["validation"] for entry in log] == list(range(13))
+    assert (log[-1]["tokens_seen"], log[-1]["bytes_seen"]) == (24 * 7 * 8, 24 * 7 * 8 * 3)
+    seconds = log[-1]["seconds"] - log[-2]["seconds"]
+    assert log[-1]["tokens_per_second"] == pytest.approx(2 * 7 * 8 / seconds)
+    assert log[-1]["flop_utilisation"] > 0
+
+
+def test_weight_decay_grows_with_repeats():
+    recipe = gpt.Recipe(1000, 8, matrix_lr=0.02, weight_decay=0.05)
+    decays = [recipe.for_epochs(epochs).weight_decay for epochs in (0.5, 1, 11, 1e6)]
+    assert decays == pytest.approx([0.05, 0.05, 0.55, 5.05])
+    assert gpt.PRESETS["baseline"].recipe.for_epochs(11).weight_decay == 0.01
 
 
 def test_a_seed_fixes_the_run():
-    assert trained("cpu", 1, steps=5)[1] == trained("cpu", 1, steps=5)[1]
-    assert trained("cpu", 1, steps=5)[1] != trained("cpu", 2, steps=5)[1]
+    first, again, other = (losses(trained("cpu", seed=seed)[1]) for seed in (1, 1, 2))
+    assert first == again != other
 
 
-def test_a_run_that_diverges_says_so(device):
-    with pytest.raises(ValueError, match="lower the learning rates"):
-        trained(device, head_lr=1e30)
+def test_a_killed_run_resumes_to_the_same_result(device, precision, tmp_path):
+    line = [sys.executable, small_run.__file__, tmp_path, device.type, "13"]
+    assert subprocess.run(line).returncode == 9
+    shape, steps = gpt.Shape(1, 2, 32, dropout=0.1), []
+    resumed, log = trained(device, shape, checkpoint=tmp_path / "checkpoint", on_step=steps.append)
+    whole, whole_log = trained(device, shape)
+    assert steps == list(range(13, 25))
+    slack = 0 if device.type == "cpu" else 0.02
+    torch.testing.assert_close(resumed.state_dict(), whole.state_dict(), rtol=0, atol=slack)
+    np.testing.assert_allclose(losses(log), losses(whole_log), rtol=0, atol=slack)
 
 
-def test_each_epoch_takes_one_tiling_whole_in_a_new_order():
-    windows = gpt.Windows(np.zeros(1000), np.arange(80).reshape(20, 4).T[None])
-    epochs = np.concatenate(list(islice(windows.batches(6, 4, seed=0), 10))).reshape(3, 20)
-    for epoch in epochs:
-        assert sorted(epoch) in windows.starts[0].tolist()
-    assert len({tuple(np.argsort(epoch)) for epoch in epochs}) == 3
+def test_the_checkpoint_of_another_run_is_refused(tmp_path):
+    trained("cpu", checkpoint=tmp_path / "c", checkpoint_seconds=0)
+    with pytest.raises(ValueError, match="another seed"):
+        trained("cpu", checkpoint=tmp_path / "c", seed=1)
 
 
-def test_epochs_take_the_turns_in_order():
-    windows = gpt.Windows(np.zeros(100), np.array([[[1, 2]], [[3, 4]]]))
-    epochs = islice(windows.batches(2, 4, seed=0), 3)
-    assert list(map(sorted, epochs)) == [[1, 2], [3, 4], [1, 2]]
+def test_two_processes_train_as_one(precision, tmp_path, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2"]
+    line = [*torchrun, "--local-addr=127.0.0.1", small_run.__file__, tmp_path, "cpu"]
+    subprocess.run(line, check=True, timeout=120)
+    alone, _ = trained("cpu")
+    first, second = (gpt.load_model(tmp_path / f"model{rank}", "cpu") for rank in (0, 1))
+    torch.testing.assert_close(first.state_dict(), second.state_dict(), rtol=0, atol=0)
+    torch.testing.assert_close(first.state_dict(), alone.state_dict(), rtol=0, atol=2e-3)
 
 
-@pytest.mark.parametrize("shape", [(16, 48), (48, 16)])
-def test_muon_evens_out_singular_values(shape):
-    matrices = torch.randn(3, *shape, generator=torch.Generator().manual_seed(0)) * 100
-    values = torch.linalg.svdvals(orthogonalize(matrices))
-    assert 0.6 < values.min() < values.max() < 1.25
+def test_a_run_that_diverges_names_the_setting(device):
+    with pytest.raises(FloatingPointError, match="lower the learning rates"):
+        trained(device, recipe={"head_lr": 1e30})
+
+
+def test_running_out_of_memory_names_the_setting(device, monkeypatch):
+    monkeypatch.setattr("gpt.model.attend", lambda q, *_: q.new_empty(1 << 50))
+    with pytest.raises(MemoryError, match=r"raise accumulation \(now 1\)"):
+        trained(device)

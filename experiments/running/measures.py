@@ -9,7 +9,10 @@ import pyarrow as pa
 import gpt
 from bpe_fast import TokenArrays, Tokenizer, metrics
 from bpe_fast.token_arrays import EOS
-from gpt.windows import Array
+from gpt.evaluation import window_losses
+from gpt.windows import Array, cut_windows
+
+_CURVE_WINDOWS = 64
 
 
 def bits_per_byte(nats: Array, n_bytes: int) -> float:
@@ -32,7 +35,8 @@ def text_lengths(arrays: TokenArrays) -> Array:
     lengths[arrays.tokenizer.special_tokens[EOS]] = 0
     if has_exact_lengths(arrays):
         return lengths
-    return lengths * source_bytes(arrays, "train") / (_token_counts(arrays, "train") @ lengths)
+    counts = metrics.token_counts(arrays.split("train")[0], len(lengths))
+    return lengths * source_bytes(arrays, "train") / (counts @ lengths)
 
 
 def held_out_losses(
@@ -49,9 +53,8 @@ def held_out_losses(
     n_bytes = documents["n_bytes"].to_numpy()
     offsets = pa.nulls(len(document), pa.int64())
     if has_exact_lengths(arrays):
-        ends = np.maximum.accumulate(
-            np.cumsum(text_lengths(arrays)[tokens])
-        )  # a marker takes one back
+        ends = np.cumsum(text_lengths(arrays)[tokens])
+        ends = np.maximum.accumulate(ends)  # a marker takes one back
         offsets = ends[:-1][is_text] - (np.cumsum(n_bytes) - n_bytes)[document]
     return pa.table(
         {
@@ -64,13 +67,16 @@ def held_out_losses(
     )
 
 
-def unigram_bits_per_byte(arrays: TokenArrays, split: str) -> float:
-    """What a model scores that knows only how often each token occurs in training (plus a half)."""
-    is_text = np.arange(arrays.tokenizer.vocab_size) != arrays.tokenizer.special_tokens[EOS]
-    training, held_out = (_token_counts(arrays, name)[is_text] for name in ("train", split))
-    nats = -np.log(metrics.unigram_probabilities(training))
-    return bits_per_byte(held_out * nats, source_bytes(arrays, split))
+def validation_sample(model: gpt.GPT, arrays: TokenArrays) -> tuple[Callable[[], float], float]:
+    """For the training curve: a function that gives the loss a token on a few fixed windows, and
+    their tokens a byte. They are scored whole, as those of training are."""
+    tokens = arrays.split("validation")[0]
+    length = min(model.context, len(tokens) - 1)
+    starts = np.unique(np.linspace(0, len(tokens) - length - 1, _CURVE_WINDOWS).astype(np.int64))
+    targets = cut_windows(tokens, starts, length + 1)[:, 1:]
+    is_text = targets != arrays.tokenizer.special_tokens[EOS]
 
+    def loss() -> float:
+        return float(window_losses(model, tokens, starts, is_text).mean())
 
-def _token_counts(arrays: TokenArrays, split: str) -> Array:
-    return metrics.token_counts(arrays.split(split)[0], arrays.tokenizer.vocab_size)
+    return loss, is_text.sum() / text_lengths(arrays)[targets].sum()

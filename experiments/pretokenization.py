@@ -1,0 +1,19 @@
+"""python -m experiments.pretokenization CORPUS"""
+
+from experiments import Budget, Study, script
+
+ARMS = ["words", "none", "words+char", "words+markers", "words+superword"]
+ENCLITICS = {"lat": ["latin", "latin-suffix"], "grc": ["greek"]}
+
+
+def study(scale: script.Scale, language: str) -> Study:
+    """Does it matter how text is cut before BPE?"""
+    arms = [*ARMS, *ENCLITICS.get(language, [])]
+    if scale == "cpu":
+        return Study([2048], arms, seeds=3, budget=Budget(2e6), held_out_bytes=200_000)
+    arms.append("words+dropout")  # which can help only where the text is repeated
+    return Study([2048, 8192], arms, models=["medium"], seeds=3, budget=Budget(400e6))
+
+
+if __name__ == "__main__":
+    script.main("pretokenization", study)

@@ -1,0 +1,42 @@
+"""The vocabulary size at which validation loss is lowest, from a parabola in its logarithm."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from experiments.reporting.results import Results
+
+_NEIGHBOURS = 2  # sizes on each side of the best, beyond which the curve is no parabola
+_GRID_POINTS = 121
+
+
+class Fit(NamedTuple):
+    """A bound is None where the sizes that were fitted do not give one."""
+
+    best: int | None
+    low: int | None
+    high: int | None
+
+
+def fit_best_vocabulary(results: Results, model: str, arm: str) -> Fit:
+    """The interval has the sizes at which the parabola's slope cannot be told from zero (Fieller's
+    method). It covers seeds and held-out groups, but not the choice of a parabola."""
+    settings = sorted(results.among(model=model, arm=arm))
+    middle = settings.index(results.best(model=model, arm=arm))
+    settings = settings[max(middle - _NEIGHBOURS, 0) : middle + _NEIGHBOURS + 1]
+    if len(settings) < 3:
+        return Fit(None, None, None)
+    logs = np.log2([setting.vocab_size for setting in settings])
+    squared, linear, _ = np.linalg.pinv(np.vander(logs, 3))  # each weighs the settings' losses
+    grid = np.linspace(logs[0], logs[-1], _GRID_POINTS)
+    slopes = [
+        results.contrast(dict(zip(settings, 2 * x * squared + linear, strict=True)), "validation")
+        for x in grid
+    ]
+    known = [slope for slope in slopes if slope]
+    if not known or not known[0].estimate < 0 < known[-1].estimate:
+        return Fit(None, None, None)
+    best = np.interp(0, [slope.estimate for slope in known], grid)
+    resolved = grid[[slope.is_resolved for slope in known]]
+    below, above = resolved[resolved < best][-1:], resolved[resolved > best][:1]
+    return Fit(round(2**best), *(round(2 ** x[0]) if len(x) else None for x in (below, above)))

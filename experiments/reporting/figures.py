@@ -1,0 +1,149 @@
+"""A study's figures."""
+
+from collections.abc import Iterator
+from itertools import cycle
+from typing import Any
+
+import pyarrow.compute as pc
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import NullLocator
+
+from experiments.reporting.results import Results, Setting
+from experiments.stored import FREQUENCIES
+
+# DejaVu Sans comes with matplotlib and has polytonic Greek. Journals refuse fonts of type 3.
+STYLE: Any = {"font.family": "DejaVu Sans", "pdf.fonttype": 42, "text.parse_math": False}
+STYLE |= {"text.usetex": False, "axes.grid": True, "grid.alpha": 0.3}
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+_MARKERS = "os^DvP"
+
+
+def all_figures(results: Results) -> dict[str, Figure]:
+    """By file name. Draw and save them within `STYLE`."""
+    if not results.ranked:
+        return {}
+    has_sizes = any(len(settings) > 1 for _, settings, _ in _lines(results))
+    figures = {"bits_per_byte": (loss_by_vocabulary if has_sizes else loss_by_arm)(results)}
+    if compared := [s for s in results.ranked if s != results.reference(s)]:
+        figures["differences"] = differences(results, compared)
+        figures["by_frequency"] = by_frequency(results, compared)
+    return {**figures, "curves": training_curves(results)}
+
+
+def _figure(height: float = 3.8) -> Figure:
+    return Figure(figsize=(9, height), layout="constrained")
+
+
+def _styles() -> Iterator[dict[str, Any]]:
+    return ({"color": c, "marker": m} for c, m in zip(cycle(_COLOURS), cycle(_MARKERS)))
+
+
+def _lines(results: Results) -> Iterator[tuple[str, list[Setting], dict[str, Any]]]:
+    """The name, the settings and the style of each model's arms."""
+    pairs = dict.fromkeys((setting.model, setting.arm) for setting in results.ranked)
+    for (model, arm), style in zip(pairs, _styles(), strict=False):
+        name = f"{model} {arm}" if results.distinct("model")[1:] else arm
+        yield name, results.among(model=model, arm=arm), style
+
+
+def _panels(figure: Figure, **shared: Any) -> Iterator[tuple[Axes, str]]:
+    for axes, split in zip(figure.subplots(1, 2, **shared), ("validation", "test"), strict=True):
+        axes.set_title(f"{split.capitalize()} split")
+        yield axes, f"{split}_bpb"
+
+
+def loss_by_vocabulary(results: Results) -> Figure:
+    """A line through the mean of each arm, and a dot for each seed."""
+    figure, sizes = _figure(), results.distinct("vocab_size")
+    for axes, column in _panels(figure):
+        for _, settings, style in _lines(results):
+            means = [results.mean(setting, column) for setting in settings]
+            axes.plot([setting.vocab_size for setting in settings], means, markersize=4, **style)
+            runs = [run for setting in settings for run in results.runs[setting]]
+            x, y = ([run[name] for run in runs] for name in ("vocab_size", column))
+            axes.scatter(x, y, color=style["color"], s=8, alpha=0.5)
+        axes.set_xscale("log", base=2)
+        axes.set_xticks(sizes, [f"{size:,}" for size in sizes], rotation=45 * (len(sizes) > 6))
+        axes.xaxis.set_minor_locator(NullLocator())
+        axes.set(xlabel="vocabulary size", ylabel="bits per byte")
+    figure.axes[0].legend(figure.axes[0].lines, [name for name, _, _ in _lines(results)])
+    return figure
+
+
+def loss_by_arm(results: Results) -> Figure:
+    """A bar at each setting's mean, and a dot for each seed."""
+    figure = _figure(1.2 + 0.3 * len(results.ranked))
+    for axes, column in _panels(figure, sharey=True):
+        for row, setting in enumerate(results.ranked):
+            seeds = [run[column] for run in results.runs[setting]]
+            axes.scatter(seeds, [row] * len(seeds), color=_COLOURS[0], s=14, alpha=0.6)
+            axes.scatter(results.mean(setting, column), row, color="black", marker="|", s=160)
+        axes.set_xlabel("bits per byte")
+    _name_rows(figure.axes[0], [results.label(setting) for setting in results.ranked])
+    return figure
+
+
+def _name_rows(axes: Axes, names: list[str]) -> None:
+    axes.set_yticks(range(len(names)), names)
+    axes.set_ylim(len(names) - 0.5, -0.5)
+
+
+def differences(results: Results, settings: list[Setting]) -> Figure:
+    axes = (figure := _figure(1 + 0.3 * len(settings))).subplots()
+    for row, setting in enumerate(settings):
+        if interval := results.difference(setting, results.reference(setting)):
+            x, face = interval.estimate, _COLOURS[0] if interval.is_resolved else "white"
+            axes.errorbar(x, row, xerr=interval.margin, marker="o", color=_COLOURS[0], mfc=face)
+    _name_rows(
+        axes, [f"{results.label(s)} − {results.label(results.reference(s))}" for s in settings]
+    )
+    axes.axvline(0, color="grey", linewidth=1)
+    axes.set_xlabel("difference in test bits per byte, with 95% intervals (hollow: unresolved)")
+    return figure
+
+
+def by_frequency(results: Results, settings: list[Setting]) -> Figure:
+    axes = (figure := _figure()).subplots()
+    bins = [name for name in FREQUENCIES if name in results.shares("frequency")]
+    for setting, style in zip(settings, _styles(), strict=False):
+        found = [results.difference(setting, results.reference(setting), frequency=b) for b in bins]
+        axes.plot([each.estimate if each else float("nan") for each in found], **style)
+    figure.legend(axes.lines, list(map(results.label, settings)), loc="outside right upper")
+    axes.axhline(0, color="grey", linewidth=1)
+    axes.set_xticks(range(len(bins)), bins)
+    axes.set(xlabel="times that the word is in the training split")
+    axes.set_ylabel("test bits per byte above the reference")
+    return figure
+
+
+def training_curves(results: Results) -> Figure:
+    """A panel for each arm and a shade for each vocabulary size, for the first seed."""
+    lines, sizes = list(_lines(results)), sorted(results.distinct("vocab_size"))
+    shades = {size: colormaps["viridis"](0.9 * i / len(sizes)) for i, size in enumerate(sizes)}
+    n_columns = min(len(lines), 2 if len(lines) == 4 else 3)
+    n_rows = -(-len(lines) // n_columns)
+    figure = _figure(1.4 + 2.2 * n_rows)
+    for place, (name, settings, _) in enumerate(lines, 1):
+        axes = figure.add_subplot(n_rows, n_columns, place, sharey=next(iter(figure.axes), None))
+        for setting in settings:
+            log = results.curves.filter(pc.field("run") == results.runs[setting][0]["run"])
+            log = log.slice(len(log) > 2).to_pydict()  # the first entry would squash the rest
+            megabytes, shade = (
+                [size / 1e6 for size in log["bytes_seen"]],
+                shades[setting.vocab_size],
+            )
+            axes.plot(megabytes, log["train_bpb"], "--", color=shade, linewidth=1)
+            axes.plot(megabytes, log["validation_bpb"], ".-", color=shade)
+        axes.set_title(name)
+    figure.supxlabel("training text seen (MB)", fontsize="medium")
+    figure.supylabel("bits per byte", fontsize="medium")
+    keys = [Line2D([], [], color=shades[size], label=f"{size:,} tokens") for size in sizes]
+    keys.append(Line2D([], [], color="grey", marker=".", label="validation"))
+    keys.append(Line2D([], [], color="grey", linestyle="--", linewidth=1, label="train"))
+    figure.legend(handles=keys, loc="outside right upper")
+    return figure

@@ -1,0 +1,41 @@
+"""A 95% interval for a difference in bits per byte, paired over seeds and held-out groups.
+
+Other seeds and other works would each give another difference. Their two margins are added in
+squares, each with its own Student's t, which errs on the wide side when there are few of either.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+Array = NDArray[Any]
+
+
+class Interval(NamedTuple):
+    estimate: float
+    margin: float | None  # None with one seed or one group, which show no spread
+
+    @property
+    def is_resolved(self) -> bool:
+        return self.margin is not None and abs(self.estimate) > self.margin
+
+
+def paired_interval(differences: Array, n_bytes: Array) -> Interval:
+    """`differences[seed, group]` is in bits, and `n_bytes[group]` is a group's size."""
+    differences, n_bytes = differences[:, n_bytes > 0], n_bytes[n_bytes > 0].astype(np.float64)
+    (n_seeds, n_groups), total = differences.shape, n_bytes.sum()
+    by_seed, by_group = differences.sum(1) / total, differences.mean(0)
+    if min(n_seeds, n_groups) < 2:
+        return Interval(float(by_seed.mean()), None)
+    seed_variance = by_seed.var(ddof=1) / n_seeds
+    without_each = (by_group.sum() - by_group) / (total - n_bytes)  # the jackknife
+    group_variance = (n_groups - 1) * without_each.var()
+    effective_groups = total**2 / (n_bytes**2).sum()  # fewer, if a few hold most of the text
+    squares = [
+        stdtrit(max(count - 1, 1), 0.975) ** 2 * variance
+        for count, variance in ((n_seeds, seed_variance), (effective_groups, group_variance))
+    ]
+    return Interval(float(by_seed.mean()), math.sqrt(sum(squares)))

@@ -1,0 +1,116 @@
+"""A study's stored results, by setting."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import cache
+from statistics import fmean
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow.compute as pc
+
+from bpe_fast import storage
+from bpe_fast.storage import StrPath
+from experiments.reporting.intervals import Array, Interval, paired_interval
+from experiments.stored import read_results
+
+
+class Setting(NamedTuple):
+    model: str
+    arm: str
+    vocab_size: int
+
+
+class Results:
+    """`runs` has the finished runs of each setting, and `ranked` the settings that lose no text."""
+
+    def __init__(self, study: StrPath) -> None:
+        table = read_results(study)
+        self.header, rows = storage.header_of(table), table.to_pylist()
+        trials = read_results(study, "trials").to_pylist()
+        self.failures = list({row["run"]: row for row in trials + rows if row["error"]}.values())
+        self.runs: dict[Setting, list[dict[str, Any]]] = {}
+        for row in rows:
+            if not row["error"]:
+                self.runs.setdefault(Setting(*map(row.get, Setting._fields)), []).append(row)
+        self.ranked = [setting for setting, runs in self.runs.items() if runs[0]["lossless"]]
+        self.parts, self.curves = read_results(study, "parts"), read_results(study, "curves")
+        self._sums = cache(self._sum_parts)
+
+    def mean(self, setting: Setting, column: str) -> Any:
+        """Over its seeds, if the column has numbers that differ."""
+        values = [run[column] for run in self.runs[setting]]
+        return values[0] if len(set(values)) == 1 or isinstance(values[0], str) else fmean(values)
+
+    def distinct(self, field: str) -> list[Any]:
+        return list(dict.fromkeys(getattr(setting, field) for setting in self.ranked))
+
+    def among(self, **fields: Any) -> list[Setting]:
+        return [s for s in self.ranked if all(getattr(s, k) == v for k, v in fields.items())]
+
+    def best(self, **fields: Any) -> Setting:
+        """Chosen on validation."""
+        return min(self.among(**fields), key=lambda setting: self.mean(setting, "validation_bpb"))
+
+    def reference(self, setting: Setting) -> Setting:
+        """The first arm at the same size. For itself, or a size that it lacks, at its best."""
+        arm = self.among(model=setting.model)[0].arm
+        same_size = setting._replace(arm=arm)
+        if setting.arm != arm and same_size in self.ranked:
+            return same_size
+        return self.best(model=setting.model, arm=arm)
+
+    def label(self, setting: Setting) -> str:
+        """Only what tells it from the others."""
+        names = {**setting._asdict(), "vocab_size": f"{setting.vocab_size:,}"}
+        varied = [field for field in names if len({getattr(s, field) for s in self.runs}) > 1]
+        return " ".join(names[field] for field in varied or ["arm", "vocab_size"])
+
+    def difference(self, setting: Setting, other: Setting, **part: Any) -> Interval | None:
+        """In bits per byte on the test split, or on the part of it with one value in one column."""
+        return self.contrast({setting: 1, other: -1}, "test", **part)
+
+    def contrast(
+        self, weights: Mapping[Setting, float], split: str, **part: Any
+    ) -> Interval | None:
+        """A weighted sum of settings' bits per byte, over the seeds that they all have."""
+        ((column, value),) = part.items() or [("split", split)]
+        sums = self._sums(split, column)
+        by_seed: dict[int, list[Array]] = defaultdict(list)
+        for setting, weight in weights.items():
+            for run in self.runs[setting]:
+                if (run["run"], value) in sums:
+                    bits, n_bytes = sums[run["run"], value]
+                    by_seed[run["seed"]].append(weight * bits)
+        paired = [sum(terms) for terms in by_seed.values() if len(terms) == len(weights)]
+        return paired_interval(np.array(paired), n_bytes) if paired else None
+
+    def level(self, setting: Setting, **part: Any) -> float | None:
+        interval = self.contrast({setting: 1}, "test", **part)
+        return interval.estimate if interval else None
+
+    def shares(self, column: str) -> dict[Any, float]:
+        """Of the test split's bytes, for each value of a column of the parts; the largest first."""
+        sizes = {value: n.sum() for (_, value), (_, n) in self._sums("test", column).items()}
+        total = self.header["held_out"]["test"]["bytes"]
+        ordered = sorted(sizes.items(), key=lambda item: -item[1])
+        return {value: size / total for value, size in ordered if value is not None and size}
+
+    def _sum_parts(self, split: str, column: str) -> dict[tuple[str, Any], Array]:
+        """By run and value of the column: a row of bits and a row of bytes, by group."""
+        if not self.ranked:
+            return {}
+        parts = self.parts.filter(pc.field("split") == split)
+        groups = parts["group"].combine_chunks().dictionary_encode()
+        parts = parts.append_column("place", groups.indices)
+        names = ["place", "bits", "n_bytes"]
+        lists = parts.group_by(["run", column], False).aggregate([(n, "list") for n in names])
+        return {
+            (row["run"], row[column]): np.array(
+                [
+                    np.bincount(row["place_list"], row[f"{name}_list"], len(groups.dictionary))
+                    for name in names[1:]
+                ]
+            )
+            for row in lists.to_pylist()
+        }

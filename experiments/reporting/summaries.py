@@ -1,0 +1,195 @@
+"""The finding and the tables of a report."""
+
+from typing import Any
+
+from scipy.stats import spearmanr
+
+from experiments.reporting.best_vocabulary import fit_best_vocabulary
+from experiments.reporting.intervals import Interval
+from experiments.reporting.results import Results, Setting
+from experiments.stored import FREQUENCIES
+from experiments.tables import SETTING_COLUMNS, Columns, Table
+
+_MOST_AUTHORS = 8
+
+_DIFFERENCE: Columns = {
+    "difference": ("difference", "{:+.4f}"),
+    "margin": ("±", "{:.4f}"),
+    "verdict": ("verdict", "{}"),
+}
+# Each with the sign that makes its promise of a lower loss a lower number.
+_CHEAP_METRICS = {
+    "bigram_validation_bpb": ("lower bigram loss", 1),
+    "unigram_validation_bpb": ("lower unigram loss", 1),
+    "bytes_per_token": ("more bytes a token", -1),
+    "renyi_efficiency": ("higher Rényi efficiency", -1),
+    "partial_tokens": ("fewer tokens with part of a character", 1),
+}
+
+
+def finding(results: Results) -> str:
+    if not results.ranked:
+        return "No run has bits per byte, so nothing is ranked."
+    best = results.best()
+    sentence = (
+        f"The best on validation is {best.arm} with {best.vocab_size:,} tokens ({best.model}), "
+        f"which scores {results.mean(best, 'test_bpb'):.4f} bits per byte on the test split"
+    )
+    by_verdict: dict[str, list[str]] = {}
+    for other in results.among(model=best.model):
+        if other != best:
+            verdict = _judged(results.difference(best, other))["verdict"]
+            by_verdict.setdefault(verdict, []).append(results.label(other))
+    phrases = {"lower": "lower than", "higher": "higher than", "unresolved": "unresolved against"}
+    clauses = [f"{phrases[v]} {_listed(by_verdict[v])}" for v in phrases if v in by_verdict]
+    return f"{sentence}: {'; '.join(clauses)}." if clauses else f"{sentence}."
+
+
+def _listed(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def _judged(interval: Interval | None) -> dict[str, Any]:
+    if interval is None:
+        return {"difference": None, "margin": None, "verdict": "unresolved"}
+    side = "lower" if interval.estimate < 0 else "higher"
+    verdict = side if interval.is_resolved else "unresolved"
+    return {"difference": interval.estimate, "margin": interval.margin, "verdict": verdict}
+
+
+def _against_reference(results: Results, setting: Setting, **part: Any) -> dict[str, Any]:
+    if setting not in results.ranked:
+        return {**_judged(None), "against": None, "verdict": None}
+    if (reference := results.reference(setting)) == setting:
+        return {**_judged(None), "against": None, "verdict": "reference"}
+    judged = _judged(results.difference(setting, reference, **part))
+    return {**judged, "against": results.label(reference)}
+
+
+def _setting_columns(results: Results) -> Columns:
+    has_models = len({setting.model for setting in results.runs}) > 1
+    return {name: form for name, form in SETTING_COLUMNS.items() if has_models or name != "model"}
+
+
+def _means(results: Results, caption: str, columns: Columns) -> Table:
+    rows = [
+        {name: results.mean(setting, name) for name in runs[0]}
+        | _against_reference(results, setting)
+        for setting, runs in results.runs.items()
+    ]
+    return Table(caption, _setting_columns(results) | columns, rows)
+
+
+def losses(results: Results) -> Table:
+    caption = "Held-out bits per byte (lower is better), and differences on test with 95% margins."
+    columns = {"validation_bpb": ("validation", "{:.4f}"), "test_bpb": ("test", "{:.4f}")}
+    return _means(results, caption, {**columns, "against": ("against", "{}"), **_DIFFERENCE})
+
+
+def costs(results: Results) -> Table:
+    columns = {
+        "context_tokens": ("context", "{:,.0f}"),
+        "steps": ("steps", "{:,.0f}"),
+        "bytes_seen": ("bytes seen", "{:,.0f}"),
+        "flops": ("FLOPs", "{:.2e}"),
+        "head_parameters": ("head", "{:,}"),
+        "rate_factor": ("rates ×", "{:g}"),
+        "tokens_per_second": ("tokens/s", "{:,.0f}"),
+    }
+    return _means(results, "What a run took. The embedding is about as large as the head.", columns)
+
+
+def yardsticks(results: Results) -> Table:
+    caption = (
+        "Test bits per byte beside models that count tokens in the whole training split. "
+        f"xz, given only the test text, takes {results.header['xz_test_bpb']:.4f}."
+    )
+    columns = {
+        "test_bpb": ("GPT", "{:.4f}"),
+        "bigram_test_bpb": ("bigram", "{:.4f}"),
+        "unigram_test_bpb": ("unigram", "{:.4f}"),
+        "bytes_per_token": ("bytes/token", "{:.2f}"),
+        "renyi_efficiency": ("Rényi", "{:.3f}"),
+    }
+    return _means(results, caption, columns)
+
+
+def cheap_metrics(results: Results) -> Table:
+    rows = []
+    for model in results.distinct("model"):
+        settings = results.among(model=model)
+        losses = [results.mean(setting, "test_bpb") for setting in settings]
+        for column, (name, sign) in _CHEAP_METRICS.items():
+            promises = [sign * results.mean(setting, column) for setting in settings]
+            if len(settings) > 2 and len(set(promises)) > 1:
+                correlation = float(spearmanr(promises, losses).statistic)
+                rows.append({"model": model, "metric": name, "correlation": correlation})
+    caption = "How each cheap metric ranked the settings: 1 is as the GPTs did, -1 the reverse."
+    columns = {"metric": ("metric", "{}"), "correlation": ("Spearman", "{:+.2f}")}
+    return Table(caption, {"model": SETTING_COLUMNS["model"], **columns}, rows)
+
+
+def best_vocabularies(results: Results) -> Table:
+    rows = [
+        {"model": model, "arm": arm, **fit_best_vocabulary(results, model, arm)._asdict()}
+        | {"run": results.best(model=model, arm=arm).vocab_size}
+        | {"body": results.mean(results.best(model=model), "body_parameters")}
+        for model in results.distinct("model")
+        for arm in results.distinct("arm")
+        if len(results.among(model=model, arm=arm)) > 2
+    ]
+    caption = (
+        "The best vocabulary on validation, by a parabola through the five sizes around it, with a "
+        "95% interval. A dash is a minimum or a bound that those sizes do not enclose."
+    )
+    headings = {"body": "body", "run": "best run", "best": "fitted", "low": "from", "high": "to"}
+    numbers = {name: (heading, "{:,}") for name, heading in headings.items()}
+    return Table(
+        caption, {"model": SETTING_COLUMNS["model"], "arm": SETTING_COLUMNS["arm"], **numbers}, rows
+    )
+
+
+def _by_part(results: Results, caption: str, column: str, names: dict[Any, str]) -> Table:
+    shares = results.shares(column)
+    rows = [
+        {**setting._asdict(), column: name, "share": shares[value]}
+        | {"bpb": results.level(setting, **{column: value})}
+        | _against_reference(results, setting, **{column: value})
+        for value, name in names.items()
+        if value in shares
+        for setting in results.ranked
+    ]
+    part = {column: (column, "{}"), "share": ("of the text", "{:.1%}")}
+    level = {"bpb": ("bits/byte", "{:.4f}")}
+    return Table(caption, {**part, **_setting_columns(results), **level, **_DIFFERENCE}, rows)
+
+
+def all_tables(results: Results) -> dict[str, Table]:
+    """By file name; without those that this study has no rows for."""
+    authors = [author for author in results.shares("author") if author][:_MOST_AUTHORS]
+    tables = {
+        "losses": losses(results),
+        "best_vocabulary": best_vocabularies(results),
+        "yardsticks": yardsticks(results),
+        "cheap_metrics": cheap_metrics(results),
+        "by_frequency": _by_part(
+            results,
+            "Test loss by how often a word occurs in the training split.",
+            "frequency",
+            dict(zip(FREQUENCIES, FREQUENCIES, strict=True)),
+        ),
+        "by_enclitic": _by_part(
+            results,
+            "Test loss on the words that the rule for Latin or Greek cuts an enclitic from.",
+            "enclitic",
+            {True: "with", False: "without"} if True in results.shares("enclitic") else {},
+        ),
+        "by_author": _by_part(
+            results,
+            "Test loss on the authors with the most text. One of a single work has no margin.",
+            "author",
+            dict(zip(authors, authors, strict=True)),
+        ),
+        "costs": costs(results),
+    }
+    return {name: table for name, table in tables.items() if table.rows}

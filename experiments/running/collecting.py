@@ -1,0 +1,111 @@
+"""Gather a study's runs into the few small files from which its report is drawn."""
+
+import lzma
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+import data_prep
+from bpe_fast import storage
+from experiments import stored
+from experiments.running import tokens
+from experiments.running.plan import Run
+from experiments.running.source import HELD_OUT, excerpts
+from experiments.running.words import HeldOutWords
+from experiments.showing import show
+from experiments.study import Study
+
+_PASSAGE_BYTES = 200
+_MOST_XZ_BYTES = 8_000_000  # a few seconds' work
+
+
+def collect(
+    study: Study, runs: Sequence[Run], trials: Sequence[Run], errors: Mapping[Path, str]
+) -> None:
+    """`trials` are the runs among which learning rates were chosen."""
+    folder, documents = runs[0].study, runs[0].source.documents()
+    held_out = {split: data_prep.split_of(documents, split) for split in HELD_OUT}
+    sizes = {split: _sizes(rows) for split, rows in held_out.items()}
+    results = [_row(run, errors, sizes) for run in runs]
+    finished = [run for run in runs if run.folder.exists()]
+    ranked = [run for run in finished if tokens.read_metrics(run.tokens)["lossless"]]
+    arms = {run.arm.name: run.arm for run in runs}.values()
+    words = HeldOutWords(
+        documents, any("latin" in str(a.options.get("pretokenizer")) for a in arms)
+    )
+    corpus = storage.header_of(documents)
+    stored.write_study(
+        folder,
+        header={
+            "corpus_name": runs[0].source.path.name,
+            "corpus": {key: corpus[key] for key in ("content_hash", "settings")},
+            "presets": {name: asdict(preset) for name, preset in study.presets().items()},
+            "budget": study.budget and asdict(study.budget),
+            "rate_factors": sorted({run.rate_factor for run in trials}),
+            "has_excerpts": study.held_out_bytes is not None,
+            "held_out": sizes,
+            "xz_test_bpb": _xz_bits_per_byte(held_out["test"]),
+        },
+        results=_as_table(results),
+        trials=_as_table([_row(run, errors, sizes) for run in trials]),
+        parts=_of_runs({r.folder: words.parts(_table_of(r, "losses")) for r in ranked}),
+        curves=_of_runs({run.folder: _table_of(run, "log") for run in finished}),
+        examples=_examples(held_out["validation"], [run for run in finished if run.seed == 0]),
+    )
+
+
+def _sizes(documents: pa.Table) -> dict[str, int]:
+    return {
+        "bytes": pc.sum(pc.binary_length(documents["text"])).as_py(),
+        "characters": pc.sum(pc.utf8_length(documents["text"])).as_py(),
+        "groups": len(documents["group"].unique()),
+    }
+
+
+def _row(
+    run: Run, errors: Mapping[Path, str], sizes: Mapping[str, Mapping[str, int]]
+) -> dict[str, Any]:
+    row = {**run.identity, **tokens.read_metrics(run.tokens), "run": run.folder.name, "error": None}
+    if not run.folder.exists():
+        return {**row, "error": errors.get(run.folder, "it did not finish")}
+    header = stored.read_run(run.folder)
+    row |= {**header["result"], **header["versions"]}
+    for split, size in sizes.items():
+        bpb = row[f"{split}_bpb"]
+        row[f"{split}_bpc"] = bpb and bpb * size["bytes"] / size["characters"]
+    return row
+
+
+def _as_table(rows: list[dict[str, Any]]) -> pa.Table:
+    return pa.Table.from_pylist(rows, stored.RESULTS)
+
+
+def _table_of(run: Run, name: str) -> pa.Table:
+    return pq.read_table(run.folder / f"{name}.parquet")
+
+
+def _of_runs(tables: Mapping[Path, pa.Table]) -> pa.Table:
+    named = [t.add_column(0, "run", pa.repeat(run.name, len(t))) for run, t in tables.items()]
+    return pa.concat_tables(named) if named else pa.table({"run": pa.array([], pa.string())})
+
+
+def _xz_bits_per_byte(documents: pa.Table) -> float:
+    text = "".join(excerpts(documents, _MOST_XZ_BYTES)["text"].to_pylist()).encode()
+    return 8 * len(lzma.compress(text)) / len(text)
+
+
+def _examples(validation: pa.Table, runs: Sequence[Run]) -> list[dict[str, Any]]:
+    """For each setting, how it cuts one passage and what its model writes."""
+    start = validation["text"][0].as_buffer()[:_PASSAGE_BYTES].to_pybytes()
+    passage = start.decode(errors="ignore")
+    examples = []
+    for run in runs:
+        (cuts,) = show([run.folder / "tokenizer.json"], passage).rows.values()
+        sample = stored.read_run(run.folder)["sample"]
+        examples.append({**run.identity, "tokens": [text for _, text in cuts], "sample": sample})
+    return examples

@@ -1,0 +1,95 @@
+"""What a study would run, and about how long that would take."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+import data_prep
+import gpt
+from bpe_fast.storage import StrPath
+from experiments.arms import arms_of
+from experiments.running.plan import Run, Size, first_runs, with_seeds
+from experiments.running.source import HELD_OUT, Source, excerpts
+from experiments.study import Study
+from experiments.tables import SETTING_COLUMNS, Columns, Table
+from gpt.device import clock
+from gpt.trainer import Trainer
+
+_SAMPLE_BYTES = 300_000  # of training text, for each tokenizer's bytes a token
+_COLUMNS: Columns = {
+    **SETTING_COLUMNS,
+    "seed": ("seed", "{}"),
+    "rate_factor": ("rates ×", "{:g}"),
+    "steps": ("steps", "{:,}"),
+    "flops": ("FLOPs", "{:.1e}"),
+    "seconds": ("seconds", "{:,.1f}"),
+}
+_SCORING_COST = 0.5  # of a held-out token beside a training token: no backward pass, but overlap
+
+
+def dry_run(corpus: StrPath, output: StrPath, study: Study) -> pa.Table:
+    """A row for each run, with its steps and its seconds here; 0 if it is already done. It trains
+    the tokenizers and times two steps of each setting, and writes nothing."""
+    source = Source.of(corpus, study.held_out_bytes)
+    documents = source.documents()
+    training = data_prep.split_of(documents, "train")
+    sample = "".join(excerpts(training, _SAMPLE_BYTES)["text"].to_pylist())
+    held_out_bytes = sum(data_prep.split_of(documents, split)["text"].nbytes for split in HELD_OUT)
+    bytes_per_token = {
+        arm.name: {
+            tokenizer.vocab_size: len(sample.encode()) / len(tokenizer.encode(sample))
+            for tokenizer in arm.tokenizers(training["text"], study.vocab_sizes)
+        }
+        for arm in arms_of(study.arms)
+    }
+    sizes = {arm: list(by_size) for arm, by_size in bytes_per_token.items()}
+    by_setting: dict[tuple[str, str, int], list[Run]] = {}
+    for run in first_runs(study, Path(output).resolve(), source, sizes):
+        by_setting.setdefault(run.setting, []).append(run)
+    rows = [
+        row
+        for (_, arm, size), trials in by_setting.items()
+        for row in _rows(trials, study.seeds, bytes_per_token[arm][size], held_out_bytes)
+    ]
+    return pa.Table.from_pylist(rows)
+
+
+def _rows(
+    trials: list[Run], seeds: int, bytes_per_token: float, held_out_bytes: int
+) -> Iterator[dict[str, Any]]:
+    size = trials[0].size(bytes_per_token)
+    scored_steps = held_out_bytes / bytes_per_token / size.mean_length / size.recipe.batch_size
+    planned = [(run.identity, run.folder.exists()) for run in trials]
+    for seed in range(1, seeds):
+        candidates = with_seeds(trials, seeds)[seed::seeds]  # of which the search will choose one
+        rate = {"rate_factor": None} if trials[1:] else {}
+        planned.append((candidates[0].identity | rate, any(c.folder.exists() for c in candidates)))
+    step = 0.0 if all(is_done for _, is_done in planned) else _step_seconds(trials[0], size)
+    for identity, is_done in planned:
+        seconds = 0.0 if is_done else step * (size.recipe.steps + _SCORING_COST * scored_steps)
+        yield {**identity, "steps": size.recipe.steps, "flops": size.flops, "seconds": seconds}
+
+
+def _step_seconds(run: Run, size: Size) -> float:
+    model = gpt.GPT(run.preset.shape, run.vocab_size, size.context).to(gpt.default_device())
+    rows = size.recipe.batch_size
+    batch = np.random.default_rng(0).integers(run.vocab_size, size=(rows, size.context + 1))
+    scored = gpt.Windows(batch, batch, mean_length=size.mean_length).scored(rows, size.context)
+    trainer = Trainer(model, size.recipe, scored, compiled=False)
+    times = []
+    for step in range(3):  # of which the first allocates
+        trainer.step(batch, step)
+        times.append(clock(model.device))
+    return float(np.diff(times).min())
+
+
+def plan_text(plan: pa.Table) -> str:
+    to_do = [seconds for seconds in plan["seconds"].to_pylist() if seconds]
+    return (
+        f"{Table('', _COLUMNS, plan.to_pylist()).text()}\n"
+        f"{len(to_do)} of {len(plan)} runs are still to do: about {sum(to_do) / 60:,.1f} minutes "
+        "on this machine, one at a time and not compiled."
+    )

@@ -1,0 +1,89 @@
+"""Windows that show every tokenizer's model the same stretches of text.
+
+Windows start on a grid of byte positions, and score as many tokens as cover the preset's context on
+average. With one seed, all runs on a corpus therefore read the same passages in the same order.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+import data_prep
+import gpt
+from bpe_fast import TokenArrays, Tokenizer
+from bpe_fast.token_arrays import EOS
+from experiments.running.measures import source_bytes, text_lengths
+from experiments.running.plan import Run, Size
+from gpt.windows import SHIFTS, Array
+
+_CHUNK = 1 << 22  # tokens whose byte positions are held at once
+_MEASURED_WINDOWS = 1 << 14
+_MOST_DROPOUT_EPOCHS = 8  # encodings held in memory, which later epochs take in turn
+
+
+def training_windows(run: Run, arrays: TokenArrays) -> tuple[Size, gpt.Windows]:
+    encodings, n_bytes = [arrays.split("train")[0]], source_bytes(arrays, "train")
+    size = run.size(n_bytes / len(encodings[0]))
+    if run.arm.dropout:
+        n_tokens = size.recipe.steps * size.recipe.batch_size * size.mean_length
+        encodings = _with_dropout(run, arrays, math.ceil(n_tokens / len(encodings[0])))
+        size = run.size(n_bytes * len(encodings) / sum(map(len, encodings)))
+    lengths = text_lengths(arrays)
+    if run.preset.context_unit == "tokens":
+        return size, gpt.Windows.covering(_joined(encodings), size.context, lengths)
+    windows = windows_by_bytes(encodings, lengths, n_bytes, run.preset.context)
+    size = run.size(_bytes_per_token(windows, lengths, math.ceil(size.mean_length)))
+    return size, replace(windows, mean_length=size.mean_length)
+
+
+def _bytes_per_token(windows: gpt.Windows, lengths: Array, n_tokens: int) -> float:
+    """In the windows. That is more than in the text, as more of them start where tokens are long."""
+    starts = windows.starts[:, 0].ravel()
+    starts = starts[:: len(starts) // _MEASURED_WINDOWS + 1]
+    places = np.minimum(starts[:, None] + np.arange(1, n_tokens + 1), len(windows.tokens) - 1)
+    return float(lengths[windows.tokens[places]].mean())
+
+
+def windows_by_bytes(
+    encodings: Sequence[Array], lengths: Array, n_bytes: int, window_bytes: int
+) -> gpt.Windows:
+    """`encodings` are tokens for one text of `n_bytes`, to be taken in turn, one each epoch."""
+    n_windows = max(n_bytes // window_bytes, 1)
+    grid = np.arange(n_windows * SHIFTS) * window_bytes // SHIFTS
+    firsts = np.cumsum([0, *map(len, encodings)])[:-1, None]
+    starts = firsts + [_tokens_before(tokens, lengths, grid) for tokens in encodings]
+    tilings = starts.reshape(-1, n_windows, SHIFTS).swapaxes(1, 2)
+    return gpt.Windows(_joined(encodings), tilings, lengths)
+
+
+def _joined(encodings: Sequence[Array]) -> Array:
+    return np.concatenate(encodings) if encodings[1:] else encodings[0]  # which stays on disk
+
+
+def _with_dropout(run: Run, arrays: TokenArrays, epochs: int) -> list[Array]:
+    """The training split, encoded anew for each epoch."""
+    tokenizer, texts = arrays.tokenizer, data_prep.split_of(run.source.documents(), "train")["text"]
+    assert isinstance(tokenizer, Tokenizer)  # as `Arm` has checked
+    encodings = []
+    for epoch in range(min(epochs, _MOST_DROPOUT_EPOCHS)):
+        rows = tokenizer.encode_batch(texts, dropout=run.arm.dropout, seed=run.seed << 32 | epoch)
+        eos = tokenizer.special_tokens[EOS]
+        encodings.append(np.insert(rows.values.to_numpy(), rows.offsets.to_numpy()[:-1], eos))
+    return encodings
+
+
+def _tokens_before(tokens: Array, lengths: Array, positions: Array) -> Array:
+    """For each of the rising byte positions, the index of the first token that ends at or after it:
+    where a window starts whose targets start there."""
+    indices = np.full(len(positions), len(tokens) - 1)
+    found = offset = 0
+    for first in range(0, len(tokens), _CHUNK):
+        ends = offset + np.cumsum(lengths[tokens[first : first + _CHUNK]])
+        reached = int(np.searchsorted(positions, ends[-1], side="right"))
+        indices[found:reached] = first + np.searchsorted(
+            np.maximum.accumulate(ends), positions[found:reached]
+        )
+        found, offset = reached, ends[-1]
+    return indices

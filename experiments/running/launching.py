@@ -1,0 +1,123 @@
+"""Where runs are done: in this process, in several, under `torchrun`, or on Slurm."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
+
+import filelock
+import loky
+import submitit
+import torch
+
+from experiments.running.plan import Run
+from experiments.running.run import train_and_store
+from experiments.running.sharing import lock
+from gpt import processes
+
+Outcome = tuple[Run, str | None]  # with the reason, if it failed
+
+_SLURM_DEFAULTS = {"time": 240, "gpus_per_node": 1, "cpus_per_task": 4, "job_name": "bpe-fast"}
+_MOST_REQUEUES = 50  # after time limits; those after preemption are not counted
+_IDLE_SECONDS = 30  # after which a worker ends, so that none long outlives a killed study
+
+
+@dataclass(frozen=True)
+class Job(submitit.helpers.Checkpointable):
+    """Does a run unless it is done. Slurm requeues it whole, and it finds its checkpoint."""
+
+    run: Run
+    compiled: bool | None
+    waits: bool = True  # for another process that is doing the run; else it leaves the run to it
+    progress: bool = False
+
+    def __call__(self) -> str | None:
+        """Returns the reason, if it fails."""
+        with ExitStack() as held:
+            is_ours = processes.rank() == 0 and self._claim(held)
+            try:
+                if processes.from_leader(is_ours):
+                    train_and_store(self.run, self.compiled, self.progress)
+            except Exception as error:
+                # Only a diverging loss reaches all of torchrun's processes alike.
+                if processes.count() > 1 and not isinstance(error, FloatingPointError):
+                    raise
+                return _reason(error)
+        return None
+
+    def _claim(self, held: ExitStack) -> bool:
+        try:
+            claim = lock(self.run.study, self.run.folder.name)
+            held.enter_context(claim.acquire(blocking=self.waits))
+        except filelock.Timeout:
+            return False
+        return not self.run.folder.exists()
+
+
+def here(jobs: Sequence[Job]) -> Iterator[Outcome]:
+    return ((job.run, job()) for job in jobs)
+
+
+class Workers:
+    """Processes that share this machine's GPUs, or else its cores. Each is kept for what it has
+    compiled, and replaced if it dies."""
+
+    def __init__(self, count: int) -> None:
+        self._idle = [(each, self._start(each)) for each in worker_environments(count)]
+        self._busy: dict[Future[str | None], tuple[Run, dict[str, str], Any]] = {}
+
+    def __call__(self, jobs: Sequence[Job]) -> Iterator[Outcome]:
+        waiting = list(reversed(jobs))
+        while waiting or self._busy:
+            while waiting and self._idle:
+                job, (environment, worker) = waiting.pop(), self._idle.pop()
+                self._busy[worker.submit(job)] = job.run, environment, worker
+            for future in wait(self._busy, return_when=FIRST_COMPLETED).done:
+                run, environment, worker = self._busy.pop(future)
+                death = future.exception()
+                error = _reason(death) if death else future.result()
+                if error:  # a CUDA error spoils a process for good
+                    worker.shutdown(kill_workers=True)
+                self._idle.append((environment, self._start(environment) if error else worker))
+                yield run, error
+
+    def close(self) -> None:
+        for _, worker in self._idle:
+            worker.shutdown()
+        for _, _, worker in self._busy.values():
+            worker.shutdown(kill_workers=True)
+
+    @staticmethod
+    def _start(environment: dict[str, str]) -> Any:
+        return loky.ProcessPoolExecutor(1, timeout=_IDLE_SECONDS, env=environment)
+
+
+def worker_environments(count: int) -> list[dict[str, str]]:
+    threads = {"OMP_NUM_THREADS": str(max(loky.cpu_count() // count, 1))}
+    if not (n_gpus := torch.cuda.device_count()):
+        return [threads] * count
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    gpus = visible.split(",") if visible else list(map(str, range(n_gpus)))
+    return [{**threads, "CUDA_VISIBLE_DEVICES": gpus[worker % n_gpus]} for worker in range(count)]
+
+
+def on_slurm(options: Mapping[str, Any], jobs: Sequence[Job]) -> Iterator[Outcome]:
+    """One job array. It goes on if this process ends, and the study can be collected later."""
+    if not jobs:
+        return
+    try:
+        executor = submitit.SlurmExecutor(jobs[0].run.study / "slurm", _MOST_REQUEUES)
+        chosen = {**_SLURM_DEFAULTS, **options}
+        executor.update_parameters(**{name: value for name, value in chosen.items() if value != 0})
+        submitted = executor.submit_array(jobs)
+    except (RuntimeError, submitit.core.utils.FailedJobError) as error:
+        raise ValueError(f"cannot submit to Slurm: {error}") from error
+    for job, queued in zip(jobs, submitted, strict=True):
+        death = queued.exception()
+        yield job.run, _reason(death) if death else queued.result()
+
+
+def _reason(error: BaseException) -> str:
+    return " ".join(f"{type(error).__name__}: {error}".split())[:500]

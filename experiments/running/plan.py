@@ -1,0 +1,111 @@
+"""The runs that a study stands for, and the size of each."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from experiments.arms import Arm, arms_of
+from experiments.running import tokens
+from experiments.running.source import Source
+from experiments.stored import folder_name
+from experiments.study import Budget, Study
+from gpt.settings import Preset, Recipe
+
+
+class Size(NamedTuple):
+    recipe: Recipe
+    context: int  # tokens
+    mean_length: float  # tokens that a window adds to the loss
+    flops: float
+
+
+@dataclass(frozen=True)
+class Run:
+    study: Path
+    source: Source
+    model: str
+    preset: Preset
+    budget: Budget | None
+    arm: Arm
+    vocab_size: int
+    seed: int
+    rate_factor: float
+
+    @property
+    def setting(self) -> tuple[str, str, int]:
+        return self.model, self.arm.name, self.vocab_size
+
+    @property
+    def label(self) -> str:
+        rate = "" if self.rate_factor == 1 else f"-rate{self.rate_factor:g}"
+        return f"{self.model}-{self.arm.name[-40:]}-{self.vocab_size}-seed{self.seed}{rate}"
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        names = dict(zip(("model", "arm", "vocab_size"), self.setting, strict=True))
+        return {**names, "seed": self.seed, "rate_factor": self.rate_factor}
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """All that decides its result. The name of its tokens holds the corpus' hash."""
+        return {
+            **self.identity,
+            **asdict(self.preset),
+            "budget": self.budget and [float(self.budget.amount), self.budget.unit],
+            "bpe_dropout": self.arm.dropout,
+            "tokens": self.tokens.name,
+        }
+
+    @property
+    def tokens(self) -> Path:
+        return self.study / "tokens" / tokens.name_of(self.source, self.arm, self.vocab_size)
+
+    @property
+    def folder(self) -> Path:
+        """It exists once the run is finished."""
+        return self.study / "runs" / folder_name(self.label, self.settings)
+
+    def size(self, bytes_per_token: float) -> Size:
+        preset, recipe = self.preset, self.preset.recipe.with_rates_times(self.rate_factor)
+        if preset.context_unit == "bytes":
+            window_bytes, length = float(preset.context), max(preset.context / bytes_per_token, 1)
+            context = shared_length(length)
+        else:
+            window_bytes, length = preset.context * bytes_per_token, preset.context
+            context = preset.context
+        flops = length * preset.shape.flops_per_token(self.vocab_size, context)
+        if self.budget:
+            a_window = {"bytes": window_bytes, "tokens": length, "flops": flops}
+            a_step = {unit: recipe.batch_size * amount for unit, amount in a_window.items()}
+            steps = self.budget.amount / {**a_step, "steps": 1}[self.budget.unit]
+            recipe = replace(recipe, steps=max(round(steps), 1))
+        return Size(recipe, context, length, flops * recipe.batch_size * recipe.steps)
+
+
+def shared_length(tokens: float) -> int:
+    """The next of a few lengths, four to each doubling, so that runs share compiled kernels.
+
+    >>> [shared_length(tokens) for tokens in (3, 32, 32.1, 60, 65, 200)]
+    [8, 32, 40, 64, 80, 224]
+    """
+    step = max(2 ** (math.floor(math.log2(tokens)) - 2), 8)
+    return math.ceil(tokens / step) * step
+
+
+def first_runs(
+    study: Study, folder: Path, source: Source, sizes: Mapping[str, Sequence[int]]
+) -> Iterator[Run]:
+    """Seed 0 of each setting, at each rate. `sizes` has those of each arm."""
+    if empty := [arm for arm, reached in sizes.items() if not reached]:
+        raise ValueError(f"{empty[0]}: this corpus fills none of the sizes: choose smaller ones")
+    for model, preset in study.presets().items():
+        for arm in arms_of(study.arms):
+            for size in sizes[arm.name]:
+                for factor in dict.fromkeys(map(float, study.rate_factors)):
+                    yield Run(folder, source, model, preset, study.budget, arm, size, 0, factor)
+
+
+def with_seeds(runs: Sequence[Run], seeds: int) -> list[Run]:
+    return [replace(run, seed=seed) for run in runs for seed in range(seeds)]

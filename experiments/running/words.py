@@ -1,0 +1,92 @@
+"""Held-out text cut into words, whatever the tokenizer, so that arms can be compared by word."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+import bpe_fast
+import data_prep
+from bpe_fast.blocks import Job
+from bpe_fast.counting import count_pieces
+from bpe_fast.kernels.jit import Array
+from bpe_fast.pretokenizers import PRETOKENIZERS
+from data_prep.languages import LATIN
+from experiments.stored import FREQUENCIES, PART_KEYS
+
+
+class HeldOutWords:
+    """A word is a piece of the `words` pre-tokenizer, so it has the space before it. Positions are
+    in bytes, with the held-out documents laid end to end."""
+
+    def __init__(self, documents: pa.Table, assume_latin: bool) -> None:
+        """`assume_latin` is for documents that do not say what language they are in."""
+        held_out = documents.filter(pc.field("split") != "train")
+        self._ids = held_out["id"].combine_chunks()
+        self._starts = _bounds(pc.binary_length(held_out["text"]).to_numpy())
+        texts = held_out["text"].to_pylist()
+        rules = [
+            "latin" if language == LATIN or (assume_latin and not language) else "greek"
+            for language in held_out["language"].to_pylist()
+        ]
+        words, parts = _pieces(texts, ["words"] * len(texts)), _pieces(texts, rules)
+        self._word_bounds, part_bounds = (
+            _bounds(pc.binary_length(each).to_numpy()) for each in (words, parts)
+        )
+        by_document = held_out.select(["split", "group", "author"])
+        owners = np.searchsorted(self._starts, self._word_bounds[:-1], side="right") - 1
+        counts = _training_counts(data_prep.split_of(documents, "train")["text"], words)
+        self._words = (
+            by_document.take(owners)
+            .append_column("frequency", _frequencies(words, counts))
+            .append_column("enclitic", [np.diff(part_bounds.searchsorted(self._word_bounds)) > 1])
+        )
+        self._documents = by_document.append_column(
+            "frequency", pa.nulls(len(texts), pa.string())
+        ).append_column("enclitic", pa.nulls(len(texts), pa.bool_()))
+
+    def parts(self, losses: pa.Table) -> pa.Table:
+        """A run's `bits` and `n_bytes`, summed over words that are alike in `PART_KEYS`. A token's
+        loss is spread evenly over its bytes. Without offsets, only documents can be told apart."""
+        units, bounds = self._words, self._word_bounds
+        if losses["byte_offset"].null_count:
+            units, bounds = self._documents, self._starts
+        owners = pc.index_in(losses["document"].cast(pa.string()), self._ids).to_numpy()
+        offsets = self._starts[owners] + losses["byte_offset"].fill_null(0).to_numpy()
+        places, firsts = np.unique(np.append(offsets, bounds[-1]), return_index=True)
+        so_far = _bounds(losses["loss"].to_numpy().astype(np.float64) / math.log(2))[firsts]
+        units = units.append_column("bits", [np.diff(np.interp(bounds, places, so_far))])
+        sums = units.append_column("n_bytes", [np.diff(bounds)]).group_by(PART_KEYS, False)
+        totals = sums.aggregate([("bits", "sum"), ("n_bytes", "sum")])
+        return totals.rename_columns({"bits_sum": "bits", "n_bytes_sum": "n_bytes"})
+
+
+def _bounds(sizes: Array) -> Array:
+    return np.append(0, np.cumsum(sizes))
+
+
+def _pieces(texts: Sequence[str], pretokenizers: Iterable[str]) -> pa.Array:
+    cut = map(bpe_fast.pretokenize, texts, pretokenizers)
+    return pa.array([piece for pieces in cut for piece in pieces], pa.large_string())
+
+
+def _plain(words: pa.Array) -> pa.Array:
+    return pc.utf8_lower(pc.utf8_ltrim_whitespace(words))
+
+
+def _training_counts(training: pa.ChunkedArray, words: pa.Array) -> Array:
+    """How often each word is in the training text, in any case and after any space."""
+    data, offsets, counts = count_pieces(training, Job(PRETOKENIZERS["words"], (), None, False))
+    buffers = pa.py_buffer(offsets.astype(np.int64)), pa.py_buffer(data)
+    known = _plain(pa.LargeStringArray.from_buffers(len(counts), *buffers)).dictionary_encode()
+    totals = np.append(np.bincount(known.indices.to_numpy(), counts), 0)
+    return totals[pc.index_in(_plain(words), known.dictionary).fill_null(-1).to_numpy()]
+
+
+def _frequencies(words: pa.Array, counts: Array) -> pa.Array:
+    """The first of `FREQUENCIES` is for 0, the next for 1 to 9, and the last for no word."""
+    digits = np.digitize(counts, 10 ** np.arange(len(FREQUENCIES) - 2))
+    has_letter = pc.match_substring_regex(words, r"\pL").to_numpy(zero_copy_only=False)
+    return pa.array(FREQUENCIES).take(np.where(has_letter, digits, len(FREQUENCIES) - 1))

@@ -1,0 +1,20 @@
+"""python -m experiments.scaling CORPUS"""
+
+from dataclasses import replace
+
+from experiments import Budget, Study, script
+from gpt import PRESETS, Shape
+
+
+def study(scale: script.Scale, language: str) -> Study:
+    """At equal compute, does a larger model want a larger vocabulary?"""
+    if scale == "cpu":
+        models = {f"{w}-wide": replace(PRESETS["tiny"], shape=Shape(2, 2, w)) for w in (48, 96)}
+        sizes, budget = [384, 512, 1024, 2048, 4096], Budget(4e11, "flops")
+        return Study(sizes, models=models, seeds=3, budget=budget, held_out_bytes=100_000)
+    sizes, budget = [512, 1024, 2048, 4096, 8192, 16384, 32768], Budget(1e16, "flops")
+    return Study(sizes, models=["small", "medium", "large"], seeds=3, budget=budget)
+
+
+if __name__ == "__main__":
+    script.main("scaling", study)

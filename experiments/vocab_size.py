@@ -1,0 +1,17 @@
+"""python -m experiments.vocab_size CORPUS"""
+
+from experiments import Budget, Study, script
+
+SIZES = [257, 512, 1024, 2048, 4096, 8192, 16384, 32768]
+
+
+def study(scale: script.Scale, language: str) -> Study:
+    """How does the size of the vocabulary change the loss, from plain bytes to 32,768 tokens?"""
+    if scale == "cpu":
+        return Study(SIZES, seeds=3, budget=Budget(2e6), held_out_bytes=200_000)
+    sizes = [*SIZES, 1448, 2896, 5793]  # the best is likely among these
+    return Study(sizes, models=["medium"], seeds=3, budget=Budget(400e6), rate_factors=[0.5, 1, 2])
+
+
+if __name__ == "__main__":
+    script.main("vocab_size", study)

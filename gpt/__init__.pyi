@@ -1,0 +1,12 @@
+from .device import default_device as default_device
+from .evaluation import token_losses as token_losses
+from .model import GPT as GPT
+from .sampling import sample as sample
+from .settings import PRESETS as PRESETS
+from .settings import Preset as Preset
+from .settings import Recipe as Recipe
+from .settings import Shape as Shape
+from .training import train as train
+from .weights import load_model as load_model
+from .weights import save_model as save_model
+from .windows import Windows as Windows

@@ -1,0 +1,50 @@
+"""All that a stopped run needs to go on as if it had not stopped."""
+
+import json
+from collections import defaultdict
+from dataclasses import asdict
+from typing import Any
+
+from torch import Tensor
+
+from bpe_fast import storage
+from bpe_fast.storage import StrPath
+from gpt.trainer import Trainer
+from gpt.weights import dimensions, read_tensors, write_tensors
+
+
+def save_checkpoint(
+    path: StrPath, trainer: Trainer, identity: dict[str, Any], log: list[Any]
+) -> None:
+    tensors = {f"model/{name}": weight for name, weight in trainer.model.state_dict().items()}
+    for number, optimizer in enumerate(trainer.optimizers):
+        for parameter, state in optimizer.state_dict()["state"].items():
+            tensors |= {f"{number}/{parameter}/{name}": value for name, value in state.items()}
+    state = {"log": log, "scaler": trainer.scaler.state_dict(), "compiled": trainer.compiled}
+    write_tensors(path, tensors, storage.stamp("checkpoint", run=_run(trainer, identity), **state))
+
+
+def load_checkpoint(path: StrPath, trainer: Trainer, identity: dict[str, Any]) -> list[Any]:
+    """Put the trainer back as it was, and return the log so far."""
+    tensors, header = read_tensors(path, "checkpoint")
+    run = _run(trainer, identity)
+    if other := [name for name in run if run[name] != header["run"][name]]:
+        raise ValueError(f"{path} is from a run with another {other[0]}: name another checkpoint")
+    owned: dict[str, dict[str, Tensor]] = defaultdict(dict)
+    for key, tensor in tensors.items():
+        owner, _, name = key.rpartition("/")
+        owned[owner][name] = tensor.clone()  # off the mapped file, and aligned as it first was
+    trainer.model.load_state_dict(owned["model"])
+    for number, optimizer in enumerate(trainer.optimizers):
+        for place, parameter in enumerate(p for g in optimizer.param_groups for p in g["params"]):
+            state = owned[f"{number}/{place}"].items()
+            optimizer.state[parameter] = {name: value.to(parameter.device) for name, value in state}
+    if header["scaler"]:
+        trainer.scaler.load_state_dict(header["scaler"])
+    trainer.compiled &= header["compiled"]  # compiled kernels round otherwise
+    return header["log"]
+
+
+def _run(trainer: Trainer, identity: dict[str, Any]) -> dict[str, Any]:
+    run = {**dimensions(trainer.model), "recipe": asdict(trainer.recipe), **identity}
+    return json.loads(json.dumps(run))

@@ -1,0 +1,46 @@
+"""What is compiled, and when. No compiled part of the body depends on the vocabulary."""
+
+import os
+import shutil
+from collections.abc import Callable
+from functools import cache, partial
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from gpt.head import CrossEntropy, cross_entropy
+from gpt.model import GPT, Block
+from gpt.settings import Shape
+
+# About three minutes of training on two cores, and half a minute on a large GPU.
+_FLOPS_THAT_REPAY_IT = {"cpu": 2e13, "cuda": 2e15}
+_MOST_VERSIONS = 64  # torch stops compiling after 8, and a study has more shapes than that
+
+
+class Kernels(NamedTuple):
+    body: Callable[[GPT, Tensor], Tensor]
+    cross_entropy: CrossEntropy
+
+
+def is_worthwhile(shape: Shape, flops: float, device: torch.device) -> bool:
+    """Whether so much training repays a compile, and torch has the compiler that it needs."""
+    has_compiler = os.name == "posix" and shutil.which(os.environ.get("CXX", "g++")) is not None
+    if device.type == "cuda":
+        gains = torch.cuda.get_device_capability(device)[0] >= 8  # what Triton supports
+    else:
+        gains = not shape.classic  # whose narrow heads run slower compiled
+    return has_compiler and gains and flops >= _FLOPS_THAT_REPAY_IT[device.type]
+
+
+@cache
+def kernels(device_type: str, compiled: bool) -> Kernels:
+    if not compiled:
+        return Kernels(GPT.body, cross_entropy)
+    torch._dynamo.config.recompile_limit = _MOST_VERSIONS
+    if device_type == "cuda":  # where launches are the cost, so the whole body is one CUDA graph
+        body = torch.compile(GPT.body, mode="reduce-overhead", dynamic=False)
+        return Kernels(body, torch.compile(cross_entropy, dynamic=True))
+    # One block serves all layers and context lengths. Inductor's random numbers are slow here.
+    block = torch.compile(Block.forward, options={"fallback_random": True})
+    return Kernels(partial(GPT.body, run_block=block), cross_entropy)

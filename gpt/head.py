@@ -1,0 +1,69 @@
+"""The head's training loss. With a large vocabulary the logits are most of a step's memory and
+much of its time, so they are made, turned into gradients and dropped a block of rows at a time."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+# On a CPU what stays in its cache; on a GPU what keeps it busy.
+_LOGITS_AT_ONCE = {"cpu": 1 << 22, "cuda": 1 << 28}
+_FEWEST_ROWS = 240  # since each block reads and writes all of the head's gradient
+_MOST_ROWS = 8192  # so that sums over a block stay within the range of float16
+
+CrossEntropy = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
+
+
+def rows_at_once(vocab_size: int, device: torch.device) -> int:
+    return min(max(_LOGITS_AT_ONCE[device.type] // vocab_size, _FEWEST_ROWS), _MOST_ROWS)
+
+
+def cross_entropy(logits: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    """The summed loss and its gradient by the logits, from one softmax. It may overwrite them."""
+    if logits.dtype == torch.float32:
+        probabilities = torch.softmax(logits, 1, out=logits)
+    else:
+        probabilities = logits.softmax(1, dtype=torch.float32)
+    right = probabilities.gather(1, targets[:, None])
+    loss = -right.clamp(min=torch.finfo(torch.float32).tiny).log().sum()
+    gradient = probabilities.to(logits.dtype)
+    return loss, gradient.scatter_(1, targets[:, None], (right - 1).to(logits.dtype))
+
+
+class HeadLoss(torch.autograd.Function):
+    """The summed cross-entropy of `hidden @ weight.T + bias`, multiplied in `hidden`'s dtype."""
+
+    @staticmethod
+    def forward(
+        ctx: Any,
+        hidden: Tensor,
+        weight: Tensor,
+        bias: Tensor | None,
+        targets: Tensor,
+        cross_entropy: CrossEntropy,
+    ) -> Tensor:
+        matrix = weight.to(hidden.dtype)
+        by_hidden, by_weight = torch.empty_like(hidden), torch.zeros_like(weight)
+        by_bias = None if bias is None else torch.zeros_like(bias)
+        total, rows = weight.new_zeros(()), rows_at_once(len(weight), weight.device)
+        buffer = hidden.new_empty(min(rows, len(hidden)), len(weight))  # fresh pages are slow
+        for x, wanted, by_x in zip(
+            *(whole.split(rows) for whole in (hidden, targets, by_hidden)), strict=True
+        ):
+            logits = torch.mm(x, matrix.T, out=buffer[: len(x)])
+            loss, by_logits = cross_entropy(logits if bias is None else logits.add_(bias), wanted)
+            total += loss
+            torch.mm(by_logits, matrix, out=by_x)
+            if x.dtype == by_weight.dtype:
+                by_weight.addmm_(by_logits.T, x)
+            else:
+                by_weight += by_logits.T @ x
+            if by_bias is not None:
+                by_bias += by_logits.sum(0)
+        ctx.save_for_backward(by_hidden, by_weight, by_bias)
+        return total
+
+    @staticmethod
+    def backward(ctx: Any, by_total: Tensor) -> tuple[Tensor | None, ...]:
+        return *(None if by is None else by * by_total for by in ctx.saved_tensors), None, None

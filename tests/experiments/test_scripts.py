@@ -1,0 +1,52 @@
+import runpy
+import sys
+from dataclasses import replace
+
+import pytest
+
+import gpt
+from experiments import pretokenization, scaling, vocab_size
+from experiments.arms import arms_of
+from experiments.stored import read_results
+
+
+@pytest.fixture
+def script(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(name, *arguments):
+        monkeypatch.setattr("sys.argv", [name, *map(str, arguments), "--scale", "cpu"])
+        monkeypatch.delitem(sys.modules, f"experiments.{name}", raising=False)
+        with pytest.raises(SystemExit) as exit:
+            runpy.run_module(f"experiments.{name}", run_name="__main__")
+        out, err = capsys.readouterr()
+        assert not exit.value.code, err
+        return out
+
+    return run
+
+
+@pytest.mark.parametrize("module", [vocab_size, pretokenization, scaling])
+@pytest.mark.parametrize("scale", ["cpu", "gpu"])
+@pytest.mark.parametrize("language", ["lat", "grc", ""])
+def test_each_declares_a_study_of_three_seeds(module, scale, language):
+    study = module.study(scale, language)
+    assert study.seeds == 3 and arms_of(study.arms)[0].name == "words"
+
+
+def test_a_script_takes_a_folder_of_text(script, books, tmp_path):
+    (tmp_path / "texts").mkdir()
+    for number, book in enumerate(books):
+        (tmp_path / f"texts/{number}.txt").write_text(book[:1000], "utf-8")
+    assert "best on validation" in script("pretokenization", "texts", "--seeds=1", "--steps=1")
+    assert read_results("pretokenization")["arm"].to_pylist() == pretokenization.ARMS
+
+
+def test_the_classroom(script, corpus, tmp_path, monkeypatch):
+    baseline = gpt.PRESETS["baseline"]
+    monkeypatch.setitem(
+        gpt.PRESETS, "baseline", replace(baseline, shape=replace(baseline.shape, layers=1))
+    )
+    printed = script("classroom", corpus, corpus, "--steps=2")
+    assert "makes 275" in printed and "' virum', 'que'" in printed and "\nμῆνιν" in printed
+    assert (tmp_path / "classroom/figures/loss.png").stat().st_size
