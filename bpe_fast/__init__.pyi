@@ -1,5 +1,5 @@
 from . import reference as reference
-from .scanner import pretokenize as pretokenize
+from .pretokenizing import pretokenize as pretokenize
 from .token_arrays import TokenArrays as TokenArrays
 from .tokenizer import Tokenizer as Tokenizer
 from .training import train as train

@@ -8,12 +8,13 @@ from bpe_fast.blocks import Block
 from bpe_fast.buffers import with_room
 from bpe_fast.kernels.jit import Array
 from bpe_fast.kernels.machine import PADDING
-from bpe_fast.kernels.merge_lookup import Merges
+from bpe_fast.kernels.merge_lookup import MergeTables
+from bpe_fast.parts import Refined
 from bpe_fast.piece_encoder import Dropout, drop_out_all, encode_all
 from bpe_fast.piece_table import PieceTable
 from bpe_fast.pretokenizers import Pretokenizer
 from bpe_fast.ragged import Ragged
-from bpe_fast.refining import Refined, Step, refine
+from bpe_fast.refining import Step, refine
 from bpe_fast.scanner import Scanned, Scanner
 from bpe_fast.special_tokens import NO_SPECIAL
 from bpe_fast.vocabulary import Vocabulary
@@ -32,8 +33,8 @@ class Plan(NamedTuple):
     """What all threads share."""
 
     vocabulary: Vocabulary
-    merges: Merges
-    pretokenizer: Pretokenizer
+    merges: MergeTables
+    cutter: Pretokenizer  # see `Options.cutter`
     steps: list[Step]
 
 
@@ -41,7 +42,7 @@ class BlockEncoder:
     """It remembers the ids of the pieces that it has met, and copies them when they come again."""
 
     def __init__(self, plan: Plan) -> None:
-        self._plan, self._scanner = plan, Scanner(plan.pretokenizer)
+        self._plan, self._scanner = plan, Scanner(plan.cutter)
         self._joined: Array = np.empty(0, self._remembered_dtype)
         self._forget()
 
@@ -55,9 +56,9 @@ class BlockEncoder:
 
     def __call__(self, block: Block) -> Encoded:
         ids, ends = self._encode(self._scanner.scan(block.parts), block.start)
-        ends, is_special = ends[: len(block.endings)], block.endings != NO_SPECIAL
+        ends, is_special = ends[: len(block.terminators)], block.terminators != NO_SPECIAL
         if is_special.any():
-            special_ids = self._plan.vocabulary.special_ids[block.endings[is_special]]
+            special_ids = self._plan.vocabulary.special_ids[block.terminators[is_special]]
             ids = np.insert(ids, ends[is_special], special_ids)
             ends = (ends + np.cumsum(is_special))[~is_special]
         return Encoded(ids, ends)
@@ -68,12 +69,12 @@ class BlockEncoder:
             self._forget()
         n_known = len(self._pieces)
         piece_ids = self._pieces.add(scanned.data, scanned.cuts)
-        parts = self._refine(*self._pieces.since(n_known))
-        ids, bounds = self._ids_of(parts)
-        self._remember(n_known, ids, bounds[parts.firsts])
-        most = int(scanned.cuts[-1]) * (
-            4 if self._plan.steps else 1
-        )  # with markers, 4 for a letter
+        if len(self._pieces) > n_known:
+            parts = self._refine(*self._pieces.since(n_known))
+            ids, bounds = self._ids_of(parts)
+            self._remember(n_known, ids, bounds[parts.firsts])
+        ids_a_byte = 4 if self._plan.steps else 1  # at most: a lone letter with both markers
+        most = int(scanned.cuts[-1]) * ids_a_byte
         self._joined = with_room(self._joined, most, keep=0)
         ends = self._known.join(piece_ids, scanned.firsts[1:], self._joined)
         return self._joined[: ends[-1]].copy(), ends

@@ -26,7 +26,7 @@ Result = TypeVar("Result")
 class Job(NamedTuple):
     """How to go through the input."""
 
-    pretokenizer: Pretokenizer
+    cutter: Pretokenizer  # see `Options.cutter`
     special_tokens: Sequence[str]
     threads: int | None
     progress: bool
@@ -34,10 +34,10 @@ class Job(NamedTuple):
 
 
 class Block(NamedTuple):
-    """Its last part may go on in the next block, and then has no ending."""
+    """Its last part may go on in the next block, and then has no terminator."""
 
     parts: Batch
-    endings: Array  # as in `special_tokens.Split`
+    terminators: Array  # as in `special_tokens.Split`
     start: int  # bytes of plain text before it
 
 
@@ -53,7 +53,7 @@ def map_blocks(
             len(block.parts.data),
         )
 
-    threads = job.threads if job.pretokenizer.is_built_in else 1  # `regex` holds the GIL
+    threads = job.threads if job.cutter.is_built_in else 1  # `regex` holds the GIL
     with progress_bar(job.progress, action, "B", known_size(texts)) as bar:
         for result, size in map_in_order(new_waiter, blocks_of(texts, job), threads):
             bar.update(size)
@@ -62,22 +62,20 @@ def map_blocks(
 
 def blocks_of(texts: Texts, job: Job) -> Iterator[Block]:
     """Text is split only where that leaves its pieces as they are."""
-    table = (
-        scan_table(job.pretokenizer)
-        if job.pretokenizer.is_built_in and not job.whole_texts
-        else None
-    )
+    table = None if job.whole_texts else scan_table(job.cutter)
     done = 0
     for batch in batches(texts):
-        for (data, bounds), endings in special_tokens.split(batch, job.special_tokens):
+        for (data, bounds), terminators in special_tokens.split(batch, job.special_tokens):
             start = first = 0
-            while first < len(endings):
+            while first < len(terminators):
                 stop = _block_end(table, Batch(data, bounds), start + BLOCK_BYTES)
                 if stop - start > MAX_BLOCK_BYTES:
                     raise ValueError("a text runs for over 1 GiB with no place to cut it")
                 unfinished = int(np.searchsorted(bounds, stop, side="right")) - 1
                 local_bounds = np.clip(bounds[first : unfinished + 2], start, stop) - start
-                yield Block(Batch(data[start:stop], local_bounds), endings[first:unfinished], done)
+                yield Block(
+                    Batch(data[start:stop], local_bounds), terminators[first:unfinished], done
+                )
                 done += stop - start
                 start, first = stop, unfinished
 

@@ -17,9 +17,9 @@ def with_room(array: Array, length: int, keep: int | None = None) -> Array:
     return grown
 
 
-def padded(data: bytes) -> Array:
-    """A writable copy with spare bytes at the end: the one form in which kernels take bytes."""
-    return np.frombuffer(bytearray(data) + bytes(PADDING), np.uint8)
+def padded(data: bytes | Array) -> Array:
+    """A writable copy with spare bytes at the end, for kernels that load many bytes at once."""
+    return np.append(np.frombuffer(data, np.uint8), np.zeros(PADDING, np.uint8))
 
 
 def power_of_two(at_least: int) -> int:

@@ -15,6 +15,9 @@ from bpe_fast.refining import Step, refine
 from bpe_fast.scanner import Scanner
 from bpe_fast.texts import Texts
 
+TOO_MANY_PIECES = "the distinct pieces come to over 4 GiB: train on a sample of the text"
+_MOST_BYTES = (1 << 32) - 1  # cuts are uint32
+
 
 class PieceCounts(NamedTuple):
     """Piece p is `data[offsets[p] : offsets[p + 1]]`, and occurs `counts[p]` times."""
@@ -47,8 +50,10 @@ def count_pieces(texts: Texts, job: Job) -> PieceCounts:
     each block's new pieces, in text order, gives the same order whatever the threads did."""
     table = PieceTable()
     shared_ids: dict[_Counter, list[Array]] = {}
-    for counter, new in map_blocks(partial(_Counter, job.pretokenizer), texts, job, "Counting"):
+    for counter, new in map_blocks(partial(_Counter, job.cutter), texts, job, "Counting"):
         shared_ids.setdefault(counter, []).append(table.add(*new))
+        if table.offsets[-1] > _MOST_BYTES:
+            raise ValueError(TOO_MANY_PIECES)
     counts = np.zeros(len(table), np.int64)
     for counter, id_runs in shared_ids.items():
         ids = np.concatenate(id_runs)

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from bpe_fast.block_encoder import BlockEncoder, DropoutEncoder, Encoded, Plan, WordEncoder
-from bpe_fast.blocks import Job, map_blocks
+from bpe_fast.blocks import Block, Job, map_blocks
 from bpe_fast.kernels.encode import encode_text
 from bpe_fast.kernels.jit import Array, direct
 from bpe_fast.kernels.machine import PADDING
@@ -19,19 +19,21 @@ from bpe_fast.options import Options
 from bpe_fast.piece_encoder import Dropout, scratch_for
 from bpe_fast.refining import steps_of
 from bpe_fast.scan_table import scan_table
-from bpe_fast.texts import Texts
+from bpe_fast.special_tokens import NO_SPECIAL
+from bpe_fast.texts import Batch, Texts
 from bpe_fast.vocabulary import ABSENT, Vocabulary
 
 SHORT_TEXT = 1 << 12  # bytes up to which a table of pieces costs more than it saves
 
 
-class _ShortTextArrays(threading.local):
-    """What `encode_text` works in, for each thread."""
+class _ShortTextState(threading.local):
+    """What each thread keeps from one short text to the next."""
 
     def __init__(self, dtype: type) -> None:
         marks, cuts = np.empty(SHORT_TEXT + PADDING, np.uint8), np.empty(SHORT_TEXT + 1, np.uint32)
         self.working = scratch_for(SHORT_TEXT), marks, cuts, np.zeros(SHORT_TEXT + 1, np.int64)
         self.ids: Array = np.empty(SHORT_TEXT, dtype)
+        self.worker: BlockEncoder | None = None
 
 
 class Encoder:
@@ -41,26 +43,33 @@ class Encoder:
         cutter = options.cutter(vocabulary.size)
         steps = steps_of(cutter, options.markers)
         self._plan = Plan(vocabulary, merge_tables(vocabulary), cutter, steps)
-        in_one_call = cutter.is_built_in and not steps and vocabulary.unit != "word"
-        self._table = scan_table(cutter) if in_one_call else None
+        self._new_worker = WordEncoder if vocabulary.unit == "word" else BlockEncoder
+        self._table = None if steps or vocabulary.unit == "word" else scan_table(cutter)
         self._encode_text: Callable[..., int] | None = None
         self._lacks_bytes = ABSENT in vocabulary.ids
-        self._short = _ShortTextArrays(vocabulary.dtype)
+        self._specials = [token.encode() for token in vocabulary.special_tokens]
+        self._short = _ShortTextState(vocabulary.dtype)
 
     def encode_short(self, text: bytes, allow_special: bool) -> Array | None:
-        """The ids, if one kernel call can give them."""
-        vocabulary, merges, _, _ = self._plan
-        if len(text) > SHORT_TEXT or not self._table:
-            return None
-        if allow_special and any(token.encode() in text for token in vocabulary.special_tokens):
+        """The ids of a short text with no special token: by one kernel call, where that can do."""
+        if len(text) > SHORT_TEXT or (allow_special and any(s in text for s in self._specials)):
             return None
         short, data = self._short, np.frombuffer(bytearray(text), np.uint8)
+        if not self._table:
+            return self._encode_as_block(data)
         if self._lacks_bytes:
-            vocabulary.require_bytes(data)
-        arguments = self._table, merges, data, *short.working, short.ids
+            self._plan.vocabulary.require_bytes(data)
+        arguments = self._table, self._plan.merges, data, *short.working, short.ids
         self._encode_text = self._encode_text or direct(encode_text, *arguments)
         n_ids = self._encode_text(*arguments)
         return None if n_ids == INVALID else short.ids[:n_ids].copy()
+
+    def _encode_as_block(self, data: Array) -> Array:
+        """The thread keeps its worker, with the pieces that it has met, unless that fails."""
+        worker, self._short.worker = self._short.worker or self._new_worker(self._plan), None
+        encoded = worker(Block(Batch(data, np.array([0, len(data)])), np.array([NO_SPECIAL]), 0))
+        self._short.worker = worker
+        return encoded.ids
 
     def stream(
         self,
@@ -82,7 +91,7 @@ class Encoder:
             seed = secrets.randbits(64) if seed is None else operator.index(seed) % 2**64
             new_worker = partial(DropoutEncoder, self._plan, Dropout(dropout, seed))
         else:
-            new_worker = partial(WordEncoder if by_word else BlockEncoder, self._plan)
+            new_worker = partial(self._new_worker, self._plan)
         specials = vocabulary.special_tokens if allow_special else ()
         job = Job(cutter, specials, threads, progress, whole_texts=by_word)
         return map_blocks(new_worker, texts, job, "Encoding")

@@ -142,7 +142,7 @@ def _vocabulary(document: Json, unit: Unit) -> Vocabulary:
     ]
     base = [*(ALPHABET if unit == "byte" else FALLBACK_ALPHABET), *units]
     tokens = {name: token for token, name in enumerate(base) if name in ids}
-    merges, own_ids = [], [ids.get(name, ABSENT) for name in base]
+    merges, file_ids = [], [ids.get(name, ABSENT) for name in base]
     for merge in document["model"]["merges"]:
         left, right = merge.split(" ") if isinstance(merge, str) else merge
         if left not in tokens or right not in tokens:
@@ -150,15 +150,15 @@ def _vocabulary(document: Json, unit: Unit) -> Vocabulary:
         if left + right in tokens:
             raise _unsupported(f"a second merge that makes {left + right!r}")
         merges.append((tokens[left], tokens[right]))
-        tokens[left + right] = len(own_ids)
-        own_ids.append(ids[left + right])
+        tokens[left + right] = len(file_ids)
+        file_ids.append(ids[left + right])
     for name, token in ids.items():
         if name not in tokens and special_ids.get(name) != token:
             raise _unsupported(f"the token {name!r}, which is neither merged nor special,")
     return Vocabulary(
         merges,
         list(special_ids),
-        [*own_ids, *special_ids.values()],
+        [*file_ids, *special_ids.values()],
         unit=unit,
         units=[n.encode() for n in units],
     )

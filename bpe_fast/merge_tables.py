@@ -5,14 +5,14 @@ import numpy as np
 from bpe_fast.buffers import power_of_two
 from bpe_fast.kernels.encode import prepare
 from bpe_fast.kernels.jit import Array
-from bpe_fast.kernels.merge_lookup import LEFT, LENGTH, MERGED, RIGHT, Merges
+from bpe_fast.kernels.merge_lookup import LEFT, LENGTH, MERGED, RIGHT, MergeTables
 from bpe_fast.kernels.trie import NO_TOKEN
 from bpe_fast.options import UNKNOWN
 from bpe_fast.ragged import Ragged
 from bpe_fast.vocabulary import ABSENT, Vocabulary
 
 
-def merge_tables(vocabulary: Vocabulary) -> Merges:
+def merge_tables(vocabulary: Vocabulary) -> MergeTables:
     n_base, n_tokens, codes = (
         vocabulary.first_merge,
         vocabulary.first_special,
@@ -24,7 +24,7 @@ def merge_tables(vocabulary: Vocabulary) -> Merges:
     pairs = np.zeros((power_of_two(2 * n_tokens), 2), np.int64)
     pairs[:, MERGED] = NO_TOKEN
     most_nodes = int(lengths[:n_base].sum() + lengths[vocabulary.merges[:, 1]].sum())
-    merges = Merges(
+    merges = MergeTables(
         tokens=tokens,
         ids=_ids(vocabulary),
         pairs=pairs,

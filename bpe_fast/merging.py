@@ -6,6 +6,7 @@ import numpy as np
 
 from bpe_fast.buffers import id_dtype, power_of_two, with_room
 from bpe_fast.byte_spelling import HUGGING_FACE_IDS
+from bpe_fast.counting import TOO_MANY_PIECES
 from bpe_fast.kernels.first_pairs import Sequences, index_first_pairs, tally_first_pairs
 from bpe_fast.kernels.jit import Array
 from bpe_fast.kernels.merge import RUN, Neighbours, learn_merges
@@ -66,14 +67,20 @@ def _indexed(index: PairIndex, symbols: Symbols, pieces: Sequences) -> PairIndex
     if width <= _WIDEST_SQUARE:
         n_rows = width * width
     else:
-        keys = np.sort(tokens[:-1].astype(np.int64) * width + tokens[1:])
-        width, n_rows = 0, power_of_two(2 + 2 * int((keys[1:] != keys[:-1]).sum()))
+        width, n_rows = 0, power_of_two(2 * _n_distinct_pairs(tokens, width))
     tallies = np.zeros((n_rows, 3), np.int64)
     tally_first_pairs(pieces, tallies, width)
     n_kept = int((tallies[:, 1 + WEIGHT] >= index.min_count).sum())
     index = _with_room_for(index, n_kept + 4 * symbols.gap)  # about what merging adds
     index_first_pairs(index, symbols, pieces, tallies, width)
     return index
+
+
+def _n_distinct_pairs(tokens: Array, width: int) -> int:
+    keys = tokens[:-1] * np.int64(width)
+    keys += tokens[1:]
+    keys.sort()
+    return 1 + int(np.count_nonzero(keys[1:] != keys[:-1]))
 
 
 def _tie_order(options: Options, n_tokens: int) -> Array:
@@ -97,7 +104,7 @@ def _lowest_possible_count(counts: Array, n_merges: int) -> int:
 def _blank_symbols(sizes: Array, lengths: Array, gap: int) -> Symbols:
     n_cells = 1 + int((sizes // CELL + 1).sum())
     if n_cells * CELL > MAX_POSITIONS:
-        raise ValueError("the distinct pieces come to over 4 GiB: train on a sample of the text")
+        raise ValueError(TOO_MANY_PIECES)
     return Symbols(
         tokens=np.full(n_cells * CELL, gap, id_dtype(gap + 1)),
         weights=np.zeros(n_cells, np.int64),

@@ -12,7 +12,7 @@ Ties = Literal["first", "huggingface"]
 Unit = Literal["byte", "char", "word"]
 MaxWords = int | Literal["half"] | None
 
-UNKNOWN = "[UNK]"
+EOS, UNKNOWN = "[EOS]", "[UNK]"
 
 
 @dataclass(frozen=True)

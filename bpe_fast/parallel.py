@@ -14,7 +14,7 @@ from itertools import chain, islice
 from queue import SimpleQueue
 from typing import TypeVar
 
-Job = TypeVar("Job")
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Each thread keeps its own table of pieces, so beyond this they add more memory than speed.
@@ -40,28 +40,28 @@ def interruptible(n_bytes: int, work: Callable[[], Result]) -> Result:
 
 
 def map_in_order(
-    new_worker: Callable[[], Callable[[Job], Result]], jobs: Iterable[Job], threads: int | None
+    new_worker: Callable[[], Callable[[Item], Result]], items: Iterable[Item], threads: int | None
 ) -> Iterator[Result]:
-    """Each thread makes its own worker and gives it jobs in their order. Results come in that
-    order too, and jobs are read only a little ahead of them."""
+    """Each thread makes its own worker and gives it items in their order. Results come in that
+    order too, and items are read only a little ahead of them."""
     threads = thread_count(threads)
-    jobs = iter(jobs)
-    first_jobs = list(islice(jobs, threads))
-    if len(first_jobs) < 2:
-        return map(new_worker(), chain(first_jobs, jobs))
-    return _in_threads(new_worker, chain(first_jobs, jobs), len(first_jobs))
+    items = iter(items)
+    first_items = list(islice(items, threads))
+    if len(first_items) < 2:
+        return map(new_worker(), chain(first_items, items))
+    return _in_threads(new_worker, chain(first_items, items), len(first_items))
 
 
 def _in_threads(
-    new_worker: Callable[[], Callable[[Job], Result]], jobs: Iterable[Job], threads: int
+    new_worker: Callable[[], Callable[[Item], Result]], items: Iterable[Item], threads: int
 ) -> Iterator[Result]:
-    queue: SimpleQueue[tuple[Job, Future[Result]] | None] = SimpleQueue()
+    queue: SimpleQueue[tuple[Item, Future[Result]] | None] = SimpleQueue()
 
-    def serve(worker: Callable[[Job], Result]) -> None:
-        for job, future in iter(queue.get, None):
+    def serve(worker: Callable[[Item], Result]) -> None:
+        for item, future in iter(queue.get, None):
             if future.set_running_or_notify_cancel():
                 try:
-                    future.set_result(worker(job))
+                    future.set_result(worker(item))
                 except BaseException as error:
                     future.set_exception(error)
 
@@ -72,9 +72,9 @@ def _in_threads(
     try:
         for thread in pool:
             thread.start()
-        for job in jobs:
+        for item in items:
             pending.append(Future())
-            queue.put((job, pending[-1]))
+            queue.put((item, pending[-1]))
             if len(pending) > 3 * threads:
                 yield pending.popleft().result()
         while pending:

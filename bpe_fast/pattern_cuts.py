@@ -1,5 +1,6 @@
 """Cut texts by a user's pattern, which only `regex` can run."""
 
+import sys
 from collections.abc import Iterator
 from itertools import chain, islice, pairwise
 
@@ -10,6 +11,7 @@ from bpe_fast import unicode
 from bpe_fast.kernels.jit import Array
 from bpe_fast.texts import Batch
 
+_SHORT = 1 << 13
 _MATCHES_AT_ONCE = 1 << 14
 _CHARACTERS_AT_ONCE = 1 << 21
 
@@ -22,16 +24,22 @@ def pattern_cuts(pattern: str, texts: Batch) -> Array:
         str(data[a:b], "utf-8", "surrogateescape") for a, b in pairwise(texts.bounds.tolist())
     ]
     joined = "".join(decoded)
-    code_points = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32)
     bounds = np.cumsum([0, *map(len, decoded)])
     is_cut = np.zeros(len(joined) + 1, bool)
     is_cut[bounds] = True
-    present = map(chr, np.flatnonzero(np.bincount(code_points)).tolist())
+    code_points = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32)
+    present = set(joined) if len(joined) < _SHORT else _characters_among(code_points)
     frozen, compiled = unicode.freeze(joined, present), regex.compile(pattern)
     for start, stop in pairwise(bounds.tolist()):
         for places in _match_bounds(compiled, frozen[start:stop]):
             is_cut[start:][places] = True
     return _byte_positions(code_points)[is_cut]
+
+
+def _characters_among(code_points: Array) -> set[str]:
+    is_present = np.zeros(sys.maxunicode + 1, bool)
+    is_present[code_points] = True
+    return set(map(chr, np.flatnonzero(is_present).tolist()))
 
 
 def _match_bounds(pattern: regex.Pattern[str], text: str) -> Iterator[Array | list[int]]:

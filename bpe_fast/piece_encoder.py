@@ -8,7 +8,7 @@ import numpy as np
 from bpe_fast.kernels.encode import Scratch, drop_out_pieces, encode_pieces
 from bpe_fast.kernels.jit import Array
 from bpe_fast.kernels.machine import unsigned
-from bpe_fast.kernels.merge_lookup import Merges
+from bpe_fast.kernels.merge_lookup import MergeTables
 
 
 class Dropout(NamedTuple):
@@ -21,7 +21,7 @@ def scratch_for(longest_piece: int) -> Scratch:
     return Scratch(np.empty(longest_piece, np.uint32), np.empty(3 * longest_piece, np.int64))
 
 
-def encode_all(merges: Merges, data: Array, cuts: Array, dtype: type) -> tuple[Array, Array]:
+def encode_all(merges: MergeTables, data: Array, cuts: Array, dtype: type) -> tuple[Array, Array]:
     """The ids of the pieces `data[cuts[p] : cuts[p + 1]]`, and the bounds of each one's."""
     ids, bounds, scratch = _arrays_for(cuts, dtype)
     encode_pieces(merges, data, cuts, scratch, ids, bounds)
@@ -29,7 +29,7 @@ def encode_all(merges: Merges, data: Array, cuts: Array, dtype: type) -> tuple[A
 
 
 def drop_out_all(
-    merges: Merges, data: Array, cuts: Array, dtype: type, dropout: Dropout, origins: Array
+    merges: MergeTables, data: Array, cuts: Array, dtype: type, dropout: Dropout, origins: Array
 ) -> tuple[Array, Array]:
     """Likewise with BPE-dropout. Each piece's draws follow from the seed and its origin."""
     ids, bounds, scratch = _arrays_for(cuts, dtype)

@@ -18,8 +18,11 @@ _NOT_UTF8 = -1
 
 
 @cache
-def scan_table(pretokenizer: Pretokenizer) -> ScanTable:
-    """The table has a row for each state of the automaton and each node of a UTF-8 decoder."""
+def scan_table(pretokenizer: Pretokenizer) -> ScanTable | None:
+    """The table has a row for each state of the automaton and each node of a UTF-8 decoder. A
+    user's pattern has none."""
+    if not pretokenizer.is_built_in:
+        return None
     machine = _cached_automaton(pretokenizer)
     n_states, n_symbols = machine.next_state.shape
     targets, depths = _utf8_decoder(machine.symbol_of, n_symbols)

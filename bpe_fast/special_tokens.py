@@ -26,7 +26,7 @@ class Split(NamedTuple):
     """The plain parts of a batch, and for each part what ends it."""
 
     parts: Batch
-    endings: Array  # [part] the index of a special token, or NO_SPECIAL at the end of a text
+    terminators: Array  # [part] the index of a special token, or NO_SPECIAL at the end of a text
 
 
 def check(special_tokens: Sequence[str]) -> tuple[str, ...]:
@@ -56,8 +56,8 @@ def split(batch: Batch, special_tokens: Sequence[str]) -> Iterator[Split]:
         text_ends = batch.bounds[first_text + 1 : texts[-1] + 1]
         text_ends = text_ends - removed[np.searchsorted(stops, text_ends, side="right")]
         bounds = np.append(0, np.insert(text_ends, texts - first_text, starts - removed[:-1]))
-        endings = np.insert(np.full(len(text_ends), NO_SPECIAL), texts - first_text, indices)
-        yield Split(Batch(kept[0] if len(kept) == 1 else np.concatenate(kept), bounds), endings)
+        terminators = np.insert(np.full(len(text_ends), NO_SPECIAL), texts - first_text, indices)
+        yield Split(Batch(kept[0] if len(kept) == 1 else np.concatenate(kept), bounds), terminators)
         start, first_text = stops[-1], texts[-1]
     bounds = np.maximum(batch.bounds[first_text:] - start, 0)
     yield Split(Batch(batch.data[start:], bounds), np.full(len(bounds) - 1, NO_SPECIAL))
@@ -80,8 +80,11 @@ def _find(batch: Batch, tokens: list[bytes]) -> Iterator[_Occurrence]:
     if tokens:
         pattern = re.compile(b"|".join(map(re.escape, sorted(tokens, key=len, reverse=True))))
         index_of = {token: index for index, token in enumerate(tokens)}
-        for text in _suspects(batch, tokens):
-            for match in pattern.finditer(batch.data.data, *batch.bounds[text : text + 2]):
+        texts, data = _suspects(batch, tokens), batch.data.data
+        for text, start, stop in np.c_[
+            texts, batch.bounds[texts], batch.bounds[texts + 1]
+        ].tolist():
+            for match in pattern.finditer(data, start, stop):
                 yield _Occurrence(text, *match.span(), index_of[match[0]])
 
 

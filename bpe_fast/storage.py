@@ -3,8 +3,9 @@
 import json
 import os
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -81,9 +82,18 @@ def check_stamp(header: Any, kind: str, path: StrPath) -> dict[str, Any]:
     return header
 
 
+def to_json(value: Any, **options: Any) -> str:
+    """It also takes NumPy's numbers and arrays, and sets, which it sorts."""
+
+    def plain(other: Any) -> Any:
+        return other.tolist() if hasattr(other, "tolist") else sorted(other)
+
+    return json.dumps(value, default=plain, **options)
+
+
 def with_header(table: pa.Table, header: Mapping[str, Any]) -> pa.Table:
     """The table with a header, as JSON in its schema's metadata."""
-    return table.replace_schema_metadata({_METADATA_KEY: json.dumps(header)})
+    return table.replace_schema_metadata({_METADATA_KEY: to_json(header)})
 
 
 def header_of(table: pa.Table) -> Any:
@@ -91,10 +101,11 @@ def header_of(table: pa.Table) -> Any:
     return json.loads((table.schema.metadata or {}).get(_METADATA_KEY, "null"))
 
 
-def write_arrow(table: pa.Table, path: StrPath) -> None:
-    """Write an uncompressed Arrow IPC file."""
+def write_arrow(table: pa.Table, path: StrPath, more: Iterable[pa.Table] = ()) -> None:
+    """Write an uncompressed Arrow IPC file, with the rows of `more` after the table's."""
     with atomic_file(path) as temporary, pa.ipc.new_file(str(temporary), table.schema) as writer:
-        writer.write_table(table)
+        for part in chain([table], more):
+            writer.write_table(part)
 
 
 def read_arrow(path: StrPath, kind: str) -> pa.Table:

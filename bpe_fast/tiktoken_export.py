@@ -1,6 +1,6 @@
 """A tokenizer as a tiktoken `Encoding`."""
 
-from itertools import permutations
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -37,7 +37,7 @@ def _obstacle(vocabulary: Vocabulary, options: Options, ranks: dict[bytes, int])
         return "it drops text that a pattern leaves unmatched, and reads some patterns differently"
     if ABSENT in vocabulary.ids:
         return "the vocabulary lacks some bytes"
-    if any(a.startswith(b) for a, b in permutations(vocabulary.special_tokens, 2)):
+    if any(b.startswith(a) for a, b in pairwise(sorted(vocabulary.special_tokens))):
         return "one special token is the start of another"
     if (np.diff(vocabulary.ids[256 : vocabulary.first_special]) < 0).any():
         return "the ids are not in the order of the merges"

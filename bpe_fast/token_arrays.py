@@ -13,15 +13,15 @@ from bpe_fast import storage
 from bpe_fast.block_encoder import Encoded
 from bpe_fast.buffers import id_dtype
 from bpe_fast.kernels.jit import Array
+from bpe_fast.options import EOS
 from bpe_fast.storage import StrPath
 from bpe_fast.tokenizer import Tokenizer
 
-EOS = "[EOS]"
 _FILES = ("tokens.npy", "documents.arrow", "tokenizer.json")
 
 
 class Encodes(Protocol):
-    """What is needed of a tokenizer here, so that those of other libraries can serve too."""
+    """What arrays and their users need of a tokenizer, so that other libraries' can serve."""
 
     @property
     def vocab_size(self) -> int: ...

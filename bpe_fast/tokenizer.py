@@ -21,6 +21,13 @@ from bpe_fast.vocabulary import Vocabulary
 if TYPE_CHECKING:
     import tiktoken
 
+_FEW_IDS = 256  # which Python joins sooner than a kernel is called
+
+
+def _read_only(array: Array) -> Array:
+    array.flags.writeable = False
+    return array
+
 
 class Tokenizer:
     """A BPE tokenizer. Get one from `bpe_fast.train` or `Tokenizer.load`."""
@@ -28,20 +35,16 @@ class Tokenizer:
     def __init__(self, vocabulary: Vocabulary, options: Options) -> None:
         self.vocabulary, self.options = vocabulary, options
 
-    @property
+    @cached_property
     def merges(self) -> Array:
         """An (n, 2) array of the two ids that each merge joins. With byte units row i makes id
         256 + i, unless the tokenizer is from elsewhere and has ids of its own."""
-        return self.vocabulary.ids[self.vocabulary.merges]
+        return _read_only(self.vocabulary.ids[self.vocabulary.merges])
 
     @property
     def pretokenizer(self) -> str:
         """Its name, or "pattern"."""
         return self.options.pretokenizer.name
-
-    @property
-    def pattern(self) -> str:
-        return self.options.pretokenizer.pattern
 
     @property
     def is_lossless(self) -> bool:
@@ -62,16 +65,23 @@ class Tokenizer:
     @property
     def token_lengths(self) -> Array:
         """For each id, the bytes of text that it stands for. A no-space marker has -1."""
-        return self._sum_over_tokens(self._bytes_stood_for())
+        return self._extents["byte"][0]
 
-    def _bytes_stood_for(self) -> Array:
-        data = self.vocabulary.table.values
-        if not self.options.markers:
-            return np.ones(len(data), np.int8)
-        return (data < markers.ESCAPE).astype(np.int8) - (data == markers.NO_SPACE)
-
-    def _sum_over_tokens(self, by_byte: Array) -> Array:
-        return np.add.reduceat(by_byte, self.vocabulary.table.offsets, dtype=np.int64)[:-1]
+    @cached_property
+    def _extents(self) -> dict[str, tuple[Array, Array]]:
+        """By unit, for each id: how many units start in it, and whether it starts inside one."""
+        data, bounds = self.vocabulary.table
+        weights = np.ones(len(data), np.int8)
+        if self.options.markers:
+            weights = (data < markers.ESCAPE).astype(np.int8) - (data == markers.NO_SPACE)
+        inside = {"byte": np.zeros(len(data), bool), "char": data & 0xC0 == 0x80}
+        return {
+            unit: (
+                _read_only(np.add.reduceat(weights * ~continues, bounds, dtype=np.int64)[:-1]),
+                continues[bounds[:-1]],
+            )
+            for unit, continues in inside.items()
+        }
 
     def token_bytes(self, token: int) -> bytes:
         """The bytes that an id stands for, which need not be whole characters."""
@@ -140,7 +150,7 @@ class Tokenizer:
         # There are seldom more ids than bytes, and pages that are never written cost nothing.
         ids = np.empty(min(known_size(texts) or 0, 1 << 30), self.vocabulary.dtype)
         offsets, done = [np.zeros(1, np.int64)], 0
-        for part in self._encoder.stream(
+        for part in self.encode_stream(
             texts,
             allow_special=allow_special,
             dropout=dropout,
@@ -176,7 +186,11 @@ class Tokenizer:
 
     def decode_bytes(self, ids: ArrayLike, *, threads: int | None = None) -> bytes:
         """Exactly the bytes that were encoded."""
-        joined = self.vocabulary.table.join_to_bytes(self.vocabulary.checked(ids), threads)
+        ids = self.vocabulary.checked(ids)
+        if len(ids) < _FEW_IDS:
+            joined = b"".join(map(self.vocabulary.tokens.__getitem__, ids.tolist()))
+        else:
+            joined = self.vocabulary.table.join_to_bytes(ids, threads)
         return markers.restore(joined) if self.options.markers else joined
 
     def decode(self, ids: ArrayLike) -> str:
@@ -189,13 +203,14 @@ class Tokenizer:
         UTF-8, only byte offsets have a meaning."""
         if unit not in ("char", "byte") or not self.is_lossless:
             raise ValueError("offsets are by 'char' or by 'byte', and need a lossless tokenizer")
-        ids, by_byte = self.vocabulary.checked(ids), self._bytes_stood_for()
-        data, bounds = self.vocabulary.table
-        continues = (data & 0xC0 == 0x80) & (unit == "char")
-        stops = np.cumsum(self._sum_over_tokens(by_byte * ~continues)[ids])
-        stops = np.maximum.accumulate(np.append(0, stops))  # a marker may take one back
-        starts = np.maximum(stops[:-1] - continues[bounds[:-1]][ids], 0)
-        return np.column_stack([starts, stops[1:]])
+        ids, (lengths, starts_inside) = self.vocabulary.checked(ids), self._extents[unit]
+        spans = np.zeros((len(ids), 2), np.int64)
+        starts, stops = spans.T
+        np.cumsum(lengths[ids], out=stops)
+        if self.options.markers:  # of which one takes a place back
+            np.maximum.accumulate(stops.clip(min=0), out=stops)
+        starts[1:] = np.maximum(stops[:-1] - starts_inside[ids[1:]], 0)
+        return spans
 
     def truncate(self, vocab_size: int) -> "Tokenizer":
         """The tokenizer that training to a smaller size gives. Special tokens are renumbered."""
@@ -229,7 +244,7 @@ class Tokenizer:
         return f"<Tokenizer: {self.vocab_size} tokens, pre-tokenizer {self.pretokenizer!r}{lossy}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_encoder"}
+        return {"vocabulary": self.vocabulary, "options": self.options}
 
     @cached_property
     def _encoder(self) -> Encoder:

@@ -41,7 +41,7 @@ class Trainer:
 
     def pieces(self, cutter: Pretokenizer) -> PieceCounts:
         if cutter not in self._pieces:
-            counted = count_pieces(self._texts, self._job._replace(pretokenizer=cutter))
+            counted = count_pieces(self._texts, self._job._replace(cutter=cutter))
             self._pieces[cutter] = refined(counted, steps_of(cutter, self._options.markers))
         return self._pieces[cutter]
 
@@ -61,7 +61,7 @@ class Trainer:
 
     def _merged(self, start: Vocabulary, vocab_size: int, cutter: Pretokenizer) -> Vocabulary:
         n_new = start.merges_for(vocab_size) - len(start.merges)
-        plain = start.with_own_numbering(start.merges)
+        plain = start.with_plain_ids(start.merges)
         if start.unit == "word":
             sequences, sizes = self._texts_in_tokens(plain)
         else:
@@ -90,7 +90,7 @@ class Trainer:
 
     def _texts_in_tokens(self, vocabulary: Vocabulary) -> tuple[Sequences, Array]:
         """With word units, merges run along whole texts, up to their special tokens."""
-        whole = count_pieces(self._texts, self._job._replace(pretokenizer=PRETOKENIZERS["none"]))
+        whole = count_pieces(self._texts, self._job._replace(cutter=PRETOKENIZERS["none"]))
         texts = as_arrow(Batch(whole.data[: whole.offsets[-1]], whole.offsets))
         encoded = Tokenizer(vocabulary, self._options).encode_batch(
             texts, threads=self._job.threads

@@ -49,7 +49,7 @@ class Vocabulary:
         n_tokens = self.first_special + len(self.special_tokens)
         self.ids = np.array(np.arange(n_tokens) if ids is None else ids, np.int32)
         self.special_ids = self.ids[self.first_special :]
-        self.has_own_ids = not np.array_equal(self.ids, np.arange(n_tokens))
+        self.has_foreign_ids = not np.array_equal(self.ids, np.arange(n_tokens))
         self._present = np.flatnonzero((self.ids != ABSENT) | (np.arange(n_tokens) >= 256))
         self.size = len(self._present)
         self.dtype = id_dtype(self.size)
@@ -77,15 +77,15 @@ class Vocabulary:
     def with_merges(self, merges: Array) -> "Vocabulary":
         """The vocabulary with its merges cut short or carried on. Ids of its own keep their order,
         and new ones follow them."""
-        if not self.has_own_ids:
-            return self.with_own_numbering(merges)
+        if not self.has_foreign_ids:
+            return self.with_plain_ids(merges)
         kept = self.ids[: min(self.first_special, self.first_merge + len(merges))]
         added = self.size + np.arange(len(merges) - len(self.merges))
         ids = np.concatenate([kept, added, self.ids[self.first_special :]])
         ids[ids != ABSENT] = ids[ids != ABSENT].argsort().argsort()
         return Vocabulary(merges, self.special_tokens, ids, unit=self.unit, units=self.units)
 
-    def with_own_numbering(self, merges: Array) -> "Vocabulary":
+    def with_plain_ids(self, merges: Array) -> "Vocabulary":
         """With these merges, and the package's own numbers as its ids."""
         return Vocabulary(merges, self.special_tokens, unit=self.unit, units=self.units)
 
@@ -135,17 +135,15 @@ class Vocabulary:
 
     def _spelled_out(self, rows: list[bytes]) -> list[bytes]:
         """From a row for each of the first tokens, make one for each later merge by joining two."""
-        n_merges = (
-            len(self.lengths) - self.first_merge
-        )  # which checks that the rows will fit in memory
+        check_total_length(self.lengths)
         for left, right in zip(
-            *self.merges[len(rows) - self.first_merge : n_merges].T.tolist(), strict=True
+            *self.merges[len(rows) - self.first_merge :].T.tolist(), strict=True
         ):
             rows.append(rows[left] + rows[right])
         return rows
 
     def _by_id(self, rows: list[bytes]) -> list[bytes]:
-        if not self.has_own_ids:
+        if not self.has_foreign_ids:
             return rows
         return [rows[token] for token in self._present[self.ids[self._present].argsort()].tolist()]
 

@@ -26,9 +26,10 @@ class Audit:
     def left_out(self) -> list[str]:
         """A line for each faulty file, and one for each other reason."""
         lines = [f"Left out {name}: {cause}" for name, cause in self.faults.items()]
+        firsts = {reason: name for name, reason in reversed(self.skipped.items())}
         for reason, count in Counter(self.skipped.values()).items():
-            first = next(name for name in self.skipped if self.skipped[name] == reason)
-            lines.append(f"Left out {first}{f' and {count - 1:,} more' * (count > 1)}: {reason}")
+            more = f" and {count - 1:,} more" if count > 1 else ""
+            lines.append(f"Left out {firsts[reason]}{more}: {reason}")
         return lines
 
     def __str__(self) -> str:

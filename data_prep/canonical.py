@@ -24,11 +24,13 @@ def canonical_form(text: str) -> str:
     >>> canonical_form("ἀλλ’ οὐκ ‘ἐγώ’")
     'ἀλλʼ οὐκ ‘ἐγώ’'
     """
+    if text.isascii():
+        return text
     # Line by line, because most lines pass NFC's quick check and a whole text seldom does.
     text = "\n".join([unicodedata.normalize("NFC", line) for line in text.split("\n")])
     text = _BREATHING_FOR_ELISION.sub(ELISION, text)
     text = _FINAL_RHO_WITH_BREATHING.sub("ρ" + ELISION, text)
-    if not any(mark in text for mark in "'’᾽᾿"):
+    if not (any(mark in text for mark in "'’᾽᾿") and _APOSTROPHE.search(text)):
         return text
     closing = {_closing_mark(text, *quotation.span()) for quotation in _QUOTATION.finditer(text)}
     return _APOSTROPHE.sub(lambda mark: mark[0] if mark.start() in closing else ELISION, text)

@@ -25,10 +25,7 @@ def open_corpus(path: StrPath) -> pa.Table:
 
 
 def write_corpus(parts: Iterable[pa.Table], header: Any, path: StrPath) -> None:
-    schema = storage.with_header(SCHEMA.empty_table(), header).schema
-    with storage.atomic_file(path) as temporary, pa.ipc.new_file(str(temporary), schema) as writer:
-        for part in parts:
-            writer.write_table(part)
+    storage.write_arrow(storage.with_header(SCHEMA.empty_table(), header), path, parts)
 
 
 def split_of(corpus: pa.Table, split: str) -> pa.Table:

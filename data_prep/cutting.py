@@ -1,5 +1,6 @@
 """Cut documents at line ends, for corpora with too few to hold out whole."""
 
+import re
 from dataclasses import replace
 from itertools import pairwise
 
@@ -7,6 +8,8 @@ import numpy as np
 
 from data_prep.corpus import SPLITS
 from data_prep.spool import Array, Spooled
+
+_FIRST_TO_LAST_TEXT = re.compile(rb"\S(?:.*\S)?", re.DOTALL)  # unlike strip, it copies nothing
 
 
 def cut_documents(documents: Spooled, may_cut: Array, held_out: float) -> Spooled:
@@ -32,7 +35,8 @@ def cut_documents(documents: Spooled, may_cut: Array, held_out: float) -> Spoole
 
 def _line_start(text: bytes, stop: int, length: float) -> int:
     """The start of a line about `length` bytes before `stop`, with text on both sides; else 0."""
-    first, last = len(text) - len(text.lstrip()), len(text[:stop].rstrip())
+    found = _FIRST_TO_LAST_TEXT.search(text, 0, stop)
+    first, last = found.span() if found else (0, 0)
     aim = min(max(stop - int(length), first), last)
     around = (text.rfind(b"\n", first, aim) + 1, text.find(b"\n", aim, last) + 1)
     return min(filter(None, around), key=lambda start: abs(start - aim), default=0)

@@ -11,7 +11,7 @@ from data_prep.document import Document, Entry, Source
 from data_prep.languages import language_code
 from data_prep.settings import Settings
 
-# The module and function that read each format. A parser is imported only if it is needed.
+# The module and function that read each format. A module is imported only if it is needed.
 _READERS = {
     **dict.fromkeys([".xml", ".tei"], ("tei", "read_tei")),
     **dict.fromkeys([".html", ".htm", ".xhtml"], ("html_text", "read_html")),

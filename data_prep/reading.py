@@ -19,6 +19,7 @@ from data_prep.spool import Spool
 _POOLED_SIZES = range(1 << 12, 1 << 23)
 _WORTH_A_POOL = 1 << 23
 _FILES_AHEAD = 64
+_BYTES_AHEAD = 1 << 26
 
 # Otherwise glibc hands each file's memory back to the system, and faults it in again for the next.
 _KEEP_FREED_MEMORY = {
@@ -70,16 +71,16 @@ def _reads(sources: list[Source], settings: Settings) -> Iterator[Read]:
     import loky  # unlike multiprocessing, it does not run the user's script again in each worker
 
     pool = loky.ProcessPoolExecutor(min(loky.cpu_count(), 16), env=_KEEP_FREED_MEMORY)
-    ahead: deque[Read] = deque()
+    ahead: deque[tuple[Read, int]] = deque()  # with the bytes that each holds in memory
     try:
         for source, size in zip(sources, sizes, strict=True):
             if size in _POOLED_SIZES:
-                ahead.append(partial(_collect, pool.submit(read_whole, source, settings)))
+                ahead.append((partial(_collect, pool.submit(read_whole, source, settings)), size))
             else:
-                ahead.append(partial(read_source, source, settings))
-            if len(ahead) > _FILES_AHEAD:
-                yield ahead.popleft()
-        yield from ahead
+                ahead.append((partial(read_source, source, settings), 0))
+            while len(ahead) > _FILES_AHEAD or sum(held for _, held in ahead) > _BYTES_AHEAD:
+                yield ahead.popleft()[0]
+        yield from (read for read, _ in ahead)
     finally:
         pool.shutdown(kill_workers=True)
 

@@ -89,8 +89,8 @@ def _random_places(named: pa.ChunkedArray, digests: Array, seed: int) -> Array:
     """Each document's place in the draw: by its group's name if it came with one, and else by its
     text, so that neither the order nor the names of files matter."""
     places = bytearray()
-    for name, digest in zip(named.cast(pa.binary()), digests, strict=True):
-        key = b"%d %s" % (seed, name.as_py() or digest.tobytes())
+    for name, digest in zip(named.cast(pa.binary()).to_pylist(), digests.tolist(), strict=True):
+        key = b"%d %s" % (seed, name or digest)
         places += blake2b(key, digest_size=8).digest()
     return np.frombuffer(places, "<u8")
 

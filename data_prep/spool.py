@@ -1,4 +1,4 @@
-"""Documents collected on disk, so that memory does not grow with their text."""
+"""Documents collected on disk, so that memory follows the largest one and not their sum."""
 
 from array import array
 from collections.abc import Iterable, Iterator
@@ -17,6 +17,7 @@ from data_prep.document import Entry
 Array = NDArray[Any]
 
 _ROWS_AT_ONCE = 4096
+_TABLES_AT_ONCE = 256
 _BATCH_BYTES = 1 << 23
 
 
@@ -25,6 +26,7 @@ class Spool:
         self._file = file
         self._offsets = array("q", [0])
         self._batches: list[pa.Table] = []
+        self._n_joined = 0
 
     def add(self, entries: Iterable[Entry]) -> int:
         """Add those that have text, and return their number. After an error none is added."""
@@ -37,6 +39,10 @@ class Spool:
             del self._offsets[n_offsets:], self._batches[n_batches:]
             self._file.seek(self._offsets[-1])
             raise
+        if len(self._batches) - self._n_joined >= _TABLES_AT_ONCE:  # each costs kilobytes
+            joined = pa.concat_tables(self._batches[self._n_joined :]).combine_chunks()
+            self._batches[self._n_joined :] = [joined]
+            self._n_joined += 1
         return len(self._offsets) - n_offsets
 
     def _write(self, blocks: Iterable[bytes]) -> bool:

@@ -43,8 +43,8 @@ def row_document(row: Any, place: str, blank: Document, text_column: str) -> Doc
         raise ValueError(f"the text of {place} is not a string, but {type(text).__name__}")
     fields = {
         name: value
-        for name in _COLUMNS_TAKEN
-        if not _is_missing(cells.get(name)) and (value := str(cells[name]).strip())
+        for name, cell in cells.items()
+        if name in _COLUMNS_TAKEN and not _is_missing(cell) and (value := str(cell).strip())
     }
     if "split" in fields:
         if _plain(fields["split"]) not in _SPLIT_NAMES:

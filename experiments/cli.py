@@ -11,7 +11,7 @@ from typer import Argument, Option
 import bpe_fast
 import data_prep
 import experiments
-from bpe_fast.options import Ties, Unit
+from bpe_fast.options import EOS, Ties, Unit
 from bpe_fast.pretokenizers import PRETOKENIZERS
 from data_prep.settings import EDITORIAL_KINDS
 from experiments import terminal
@@ -107,7 +107,7 @@ def train(
         paths,
         vocab_size,
         pretokenizer=pretokenizer,
-        special_tokens=list(dict.fromkeys(["[EOS]", *(special_token or [])])),
+        special_tokens=list(dict.fromkeys([EOS, *(special_token or [])])),
         pattern=pattern,
         suffixes=items(suffixes) or None,
         unit=unit,

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate
 
@@ -86,7 +87,8 @@ def _score_cuts(tokenizer: AnyTokenizer, words: list[treebank.Word]) -> dict[str
 
 
 def _piece_cuts(tokenizer: Tokenizer, text: str) -> Iterable[int]:
-    named = tokenizer.options.by_name()
+    cutter = tokenizer.options.cutter(tokenizer.vocab_size)
+    named = replace(tokenizer.options, pretokenizer=cutter).by_name()
     pieces = bpe_fast.pretokenize(
         text, named["pretokenizer"], named["pattern"], suffixes=named["suffixes"]
     )

@@ -4,6 +4,7 @@
 import json
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,8 @@ from bpe_fast import storage
 from bpe_fast.block_encoder import Encoded
 from bpe_fast.buffers import id_dtype
 from bpe_fast.kernels.jit import Array
+from bpe_fast.options import EOS
 from bpe_fast.storage import StrPath
-from bpe_fast.token_arrays import EOS
 
 _CHARACTERS_AT_ONCE = 1 << 22
 
@@ -61,7 +62,7 @@ class ForeignTokenizer:
             size += len(waiting[-1])
             if size >= _CHARACTERS_AT_ONCE or number == len(texts):
                 rows = [row.ids for row in self._runner.encode_batch(waiting, **self._settings)]
-                ids = np.concatenate([np.array(row, id_dtype(self.vocab_size)) for row in rows])
+                ids = np.fromiter(chain.from_iterable(rows), id_dtype(self.vocab_size))
                 yield Encoded(ids, np.cumsum(list(map(len, rows))))
                 waiting, size = [], 0
 

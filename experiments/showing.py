@@ -1,6 +1,7 @@
 """Several tokenizers' cuts of one passage, side by side."""
 
 import html
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import cycle
@@ -49,15 +50,15 @@ class Cuts:
 
 def show(tokenizers: Mapping[str, AnyTokenizer] | Sequence[StrPath], text: str) -> Cuts:
     """`tokenizers` is a dictionary of them by name, or a list of files and Hub names."""
-    tokenizers = [tokenizers] if isinstance(tokenizers, str) else tokenizers
+    tokenizers = [tokenizers] if isinstance(tokenizers, str | os.PathLike) else tokenizers
     if not isinstance(tokenizers, Mapping):
         tokenizers = {str(source): load_tokenizer(source) for source in tokenizers}
     rows = {}
     for name, tokenizer in tokenizers.items():
         label = name if is_lossless_on(tokenizer, [text]) else f"{name} (lossy)"
-        rows[label] = [
-            (i, _visible(tokenizer.token_text(i))) for i in tokenizer.encode(text).tolist()
-        ]
+        ids = tokenizer.encode(text).tolist()
+        texts = {token: _visible(tokenizer.token_text(token)) for token in set(ids)}
+        rows[label] = [(token, texts[token]) for token in ids]
     return Cuts(rows)
 
 

@@ -9,8 +9,9 @@ import pyarrow as pa
 import bpe_fast
 import data_prep
 from bpe_fast import storage
+from bpe_fast.options import EOS
 from bpe_fast.storage import StrPath
-from bpe_fast.token_arrays import EOS, Encodes
+from bpe_fast.token_arrays import Encodes
 
 
 def train_on_files(

@@ -11,7 +11,15 @@ from typing import NamedTuple
 
 from bpe_fast.kernels.jit import Array, inline, kernel
 from bpe_fast.kernels.machine import signed, unsigned
-from bpe_fast.kernels.merge_lookup import LEFT, LENGTH, RIGHT, SHORTER, Merges, add_merge, merged
+from bpe_fast.kernels.merge_lookup import (
+    LEFT,
+    LENGTH,
+    RIGHT,
+    SHORTER,
+    MergeTables,
+    add_merge,
+    merged,
+)
 from bpe_fast.kernels.replay import replay, stir
 from bpe_fast.kernels.scan import INVALID, ScanTable, scan_text
 from bpe_fast.kernels.trie import NO_TOKEN, ROOT, add_path, longest_token, set_token
@@ -26,7 +34,7 @@ class Scratch(NamedTuple):
 
 
 @inline
-def _fits(merges: Merges, left: int, right: int, limit: int) -> bool:
+def _fits(merges: MergeTables, left: int, right: int, limit: int) -> bool:
     """Whether no merge before `limit` joins across the two. Undo their merges, youngest first: the
     tokens that meet in the middle must not have a merge that comes before the one just undone."""
     while merged(merges, left, right) >= limit:
@@ -41,7 +49,7 @@ def _fits(merges: Merges, left: int, right: int, limit: int) -> bool:
 
 
 @kernel
-def prepare(merges: Merges, data: Array, starts: Array, nodes: Array, n_base: int) -> None:
+def prepare(merges: MergeTables, data: Array, starts: Array, nodes: Array, n_base: int) -> None:
     """Fill in SHORTER and the empty tables. Token t's bytes are at `data[starts[t]:]`.
     `nodes` comes as zeros, and gets the trie's node for each token that is in it."""
     tokens, trie = merges.tokens, merges.trie
@@ -63,7 +71,7 @@ def prepare(merges: Merges, data: Array, starts: Array, nodes: Array, n_base: in
 
 
 @inline
-def _search(merges: Merges, data: Array, start: int, stop: int, path: Array) -> int:
+def _search(merges: MergeTables, data: Array, start: int, stop: int, path: Array) -> int:
     """Write the tokens of `data[start:stop]` to the start of `path`, and return how many."""
     depth, position, steps_left = 0, start, _STEPS_A_BYTE * (stop - start)
     root, no_token = signed(ROOT), signed(NO_TOKEN)
@@ -85,7 +93,7 @@ def _search(merges: Merges, data: Array, start: int, stop: int, path: Array) -> 
 
 
 @inline
-def _append_ids(merges: Merges, tokens: Array, ids: Array, n_ids: int) -> int:
+def _append_ids(merges: MergeTables, tokens: Array, ids: Array, n_ids: int) -> int:
     for token in tokens:
         if merges.ids[token] >= 0:
             ids[unsigned(n_ids)] = merges.ids[token]
@@ -95,7 +103,7 @@ def _append_ids(merges: Merges, tokens: Array, ids: Array, n_ids: int) -> int:
 
 @kernel
 def encode_pieces(
-    merges: Merges, data: Array, cuts: Array, scratch: Scratch, ids: Array, bounds: Array
+    merges: MergeTables, data: Array, cuts: Array, scratch: Scratch, ids: Array, bounds: Array
 ) -> None:
     """Write the ids of piece `data[cuts[p] : cuts[p + 1]]` to `ids[bounds[p] : bounds[p + 1]]`.
     `bounds[0]` comes as 0."""
@@ -109,7 +117,7 @@ def encode_pieces(
 
 @kernel
 def drop_out_pieces(
-    merges: Merges,
+    merges: MergeTables,
     data: Array,
     cuts: Array,
     scratch: Scratch,
@@ -129,7 +137,7 @@ def drop_out_pieces(
 @kernel
 def encode_text(
     table: ScanTable,
-    merges: Merges,
+    merges: MergeTables,
     text: Array,
     scratch: Scratch,
     marks: Array,

@@ -24,7 +24,7 @@ _CACHE = cache_folder(Path(__file__).parent.glob("*.py"), f"{numba.__version__} 
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+    """Compile a function on its own, so that Python can call it: cached, and without the GIL."""
     users_folder, config.CACHE_DIR = config.CACHE_DIR, str(_CACHE)  # read once, while decorating
     try:
         return cast(Function, numba.njit(cache=_CACHE is not None, **_OPTIONS)(function))

@@ -7,14 +7,16 @@ from bpe_fast.kernels.machine import spread, unsigned
 from bpe_fast.kernels.pair_table import KEY, find_row, pair_key
 from bpe_fast.kernels.trie import NO_TOKEN
 
-MERGED = 1  # the column of `Merges.pairs` that holds what a pair becomes; NO_TOKEN in an empty row
+MERGED = (
+    1  # the column of `MergeTables.pairs` that holds what a pair becomes; NO_TOKEN in an empty row
+)
 
-# Columns of `Merges.tokens`. SHORTER is the longest other token that it starts with. A base token
-# has NO_TOKEN for that, and for its two parts.
+# Columns of `MergeTables.tokens`. SHORTER is the longest other token that it starts with. A base
+# token has NO_TOKEN for that, and for its two parts.
 LEFT, RIGHT, LENGTH, SHORTER = 0, 1, 2, 3
 
 
-class Merges(NamedTuple):
+class MergeTables(NamedTuple):
     tokens: Array  # [token, column]
     ids: Array  # [token] the id that users see; negative to leave it out
     pairs: Array  # a pair table
@@ -23,13 +25,13 @@ class Merges(NamedTuple):
 
 
 @inline
-def _filter_bit(merges: Merges, key: int) -> tuple[int, int]:
+def _filter_bit(merges: MergeTables, key: int) -> tuple[int, int]:
     bit = spread(key, 8 * len(merges.maybe_merged))
     return bit >> unsigned(3), unsigned(1) << (bit & unsigned(7))
 
 
 @inline
-def add_merge(merges: Merges, left: int, right: int, token: int) -> None:
+def add_merge(merges: MergeTables, left: int, right: int, token: int) -> None:
     key = pair_key(left, right)
     row, (byte, mask) = merges.pairs[find_row(merges.pairs, key)], _filter_bit(merges, key)
     row[KEY], row[MERGED] = key, token
@@ -37,7 +39,7 @@ def add_merge(merges: Merges, left: int, right: int, token: int) -> None:
 
 
 @inline
-def merged(merges: Merges, left: int, right: int) -> int:
+def merged(merges: MergeTables, left: int, right: int) -> int:
     """The token that a pair becomes, or NO_TOKEN."""
     key = pair_key(left, right)
     byte, mask = _filter_bit(merges, key)

@@ -73,6 +73,14 @@ def discount(index: PairIndex, key: int, weight: int) -> None:
 
 
 @inline
+def _first_live_site(index: PairIndex, symbols: Symbols, pair: Array, left: int, right: int) -> int:
+    """The sites before it, which other merges have taken, are dropped for good."""
+    while not holds_pair(symbols, index.sites[pair[HEAD]], left, right, symbols.lengths[left]):
+        pair[HEAD] += 1
+    return signed(index.sites[pair[HEAD]])
+
+
+@inline
 def best_pair(index: PairIndex, symbols: Symbols) -> int:
     """The key of the pair to merge next, or EMPTY if there is none."""
     queue, used = index.queue, index.used
@@ -88,16 +96,10 @@ def best_pair(index: PairIndex, symbols: Symbols) -> int:
             replacement = (pair[COUNT], tie_breaker, key)
         else:
             left, right = pair_of(key)
-            while not holds_pair(
-                symbols, index.sites[pair[HEAD]], left, right, symbols.lengths[left]
-            ):
-                pair[HEAD] += 1
-            replacement = (
-                count,
-                _tie_breaker(index, left, right, signed(index.sites[pair[HEAD]])),
-                key,
-            )
-            if replacement[1] == tie_breaker:
+            first_site = _first_live_site(index, symbols, pair, left, right)
+            current = _tie_breaker(index, left, right, first_site)
+            if current == tie_breaker:
                 return key
+            replacement = (count, current, key)
         heap.replace_top(queue, used[N_QUEUED], replacement)
     return EMPTY

@@ -8,7 +8,7 @@ the pair at position p would become.
 
 from bpe_fast.kernels.jit import Array, inline, kernel
 from bpe_fast.kernels.machine import signed, unsigned
-from bpe_fast.kernels.merge_lookup import LEFT, LENGTH, Merges, merged
+from bpe_fast.kernels.merge_lookup import LEFT, LENGTH, MergeTables, merged
 from bpe_fast.kernels.trie import NO_TOKEN, ROOT, longest_token
 
 _NEVER = NO_TOKEN << 32
@@ -18,7 +18,7 @@ _STIRRERS = unsigned(0xBF58476D1CE4E5B9), unsigned(0x94D049BB133111EB)
 
 
 @inline
-def _entry(merges: Merges, path: Array, size: int, site: int) -> int:
+def _entry(merges: MergeTables, path: Array, size: int, site: int) -> int:
     following = site + merges.tokens[path[site], LENGTH]
     if following == size:
         return _NEVER
@@ -43,7 +43,7 @@ def stir(state: int) -> int:
 
 
 @inline
-def _base_token(merges: Merges, piece: Array, position: int) -> int:
+def _base_token(merges: MergeTables, piece: Array, position: int) -> int:
     stop = min(position + _LONGEST_BASE, len(piece))
     token, _ = longest_token(merges.trie, signed(ROOT), piece, position, stop, signed(NO_TOKEN))
     while merges.tokens[token, LEFT] != NO_TOKEN:
@@ -53,7 +53,7 @@ def _base_token(merges: Merges, piece: Array, position: int) -> int:
 
 @kernel
 def replay(
-    merges: Merges, piece: Array, path: Array, tree: Array, threshold: int, state: int
+    merges: MergeTables, piece: Array, path: Array, tree: Array, threshold: int, state: int
 ) -> int:
     """Write the piece's tokens to the start of `path`, and return how many. `path` has a place for
     each byte, and `tree` three.
