@@ -2,11 +2,12 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
 # tokenizers 1.x cannot share an environment with 0.23, so it gets a folder to put first on the path.
 export TOKENIZERS_1 := $(abspath $(VENV))/tokenizers-1
 
-.PHONY: demo test bench gpu-check
+.PHONY: demo test install-check bench gpu-check
 
 demo: $(VENV)/.base
 	$(BIN)/python -m experiments.demo
@@ -16,8 +17,11 @@ test: $(VENV)/.test $(TOKENIZERS_1)
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q tests/bpe_fast
-	$(BIN)/pytest -q
+	NUMBA_BOUNDSCHECK=1 $(PYTEST) tests/bpe_fast
+	$(PYTEST)
+
+install-check: $(VENV)/.base
+	PYTHON=$(BIN)/python tests/install.sh wheel --constraint $(abspath constraints.txt)
 
 bench: $(VENV)/.bench $(TOKENIZERS_1)
 	$(BIN)/pytest -q benchmarks --benchmark-autosave --benchmark-columns=median,min,rounds \
@@ -25,6 +29,7 @@ bench: $(VENV)/.bench $(TOKENIZERS_1)
 	$(BIN)/python -m benchmarks.chart
 
 # In the environment that PYTHON already has, since a machine with a GPU may have no network.
+gpu-check: export PYTHONPATH := $(CURDIR):$(PYTHONPATH)
 gpu-check:
 	$(PYTHON) -c "import sys, torch; sys.exit(0 if torch.cuda.is_available() else 'no CUDA device')"
 	$(PYTHON) -m pytest -q --confcutdir tests/gpt tests/gpt -k cuda

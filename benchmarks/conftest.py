@@ -6,8 +6,11 @@ def pytest_terminal_summary(terminalreporter, config):
     terminalreporter.section("peak memory")
     for benchmark in done:
         peak = benchmark.extra_info.get("peak_megabytes")
-        if peak and benchmark.group.startswith(("train greek", "train gigabyte", "command")):
-            terminalreporter.line(f"{benchmark.group:<30}{benchmark.name:<19}{peak:8,.0f} MB")
+        if peak is not None and benchmark.group.startswith(
+            ("train greek", "train gigabyte", "command", "scale")
+        ):
+            measured = f"{benchmark.stats.median:9.3f} s{peak:8,.0f} MB"
+            terminalreporter.line(f"{benchmark.group:<30}{benchmark.name:<19}{measured}")
     terminalreporter.section("other measures")
     for benchmark in done:
         if note := benchmark.extra_info.get("note"):

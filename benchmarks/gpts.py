@@ -50,7 +50,7 @@ class Ours(Steps):
     def build(self, device):
         shape, recipe = self.preset.shape, self.preset.recipe
         model = gpt.GPT(shape, self.vocab_size, self.context).to(device)
-        compiled = self.compiled and compiling.is_worthwhile(shape, float("inf"), device)
+        compiled = self.compiled and compiling.is_possible(shape, device)
         trainer = Trainer(model, recipe, np.ones_like(self.batch[:, 1:], bool), compiled)
         return lambda: trainer.step(self.batch, recipe.steps // 4)
 

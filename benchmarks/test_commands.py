@@ -16,7 +16,9 @@ def command(*arguments, **environment):
     """Run one, and return its peak memory in MB, leaving out files that are only mapped."""
     line = [sys.executable, "-m", "experiments", *map(str, arguments)]
     peak = 0
-    with subprocess.Popen(line, env={**os.environ, **environment}) as process:
+    with subprocess.Popen(
+        line, stdout=subprocess.DEVNULL, env={**os.environ, **environment}
+    ) as process:
         status = Path(f"/proc/{process.pid}/status")
         while process.poll() is None:
             rows = status.read_text().splitlines() if status.exists() else []
@@ -30,6 +32,11 @@ def text_file(folder, corpus, size=None):
     with (folder / "text.txt").open("w", encoding="utf-8") as file:
         file.writelines(text.as_py()[:size] for text in texts.read(corpus))
     return folder / "text.txt"
+
+
+def test_help(benchmark):
+    benchmark.group, benchmark.name = "command: --help", "help"
+    benchmark.pedantic(command, ["--help"], warmup_rounds=1, rounds=5)
 
 
 @pytest.mark.parametrize("kernels", ["cached", "first compile"])

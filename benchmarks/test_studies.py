@@ -8,6 +8,8 @@ from benchmarks import texts
 from benchmarks.test_gpt import on_cpu, on_cuda
 from experiments import Budget, Study
 
+pytestmark = pytest.mark.filterwarnings("ignore")  # torch.compile's, about its own insides
+
 
 @on_cpu
 @pytest.mark.parametrize(

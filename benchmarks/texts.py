@@ -4,6 +4,7 @@ import os
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pytest
 
@@ -43,7 +44,37 @@ def _sample() -> list[str]:
     return data_prep.build_sample(FOLDER / "scratch.arrow").corpus["text"].to_pylist()
 
 
+def _invented(letters: list[str], separator: str) -> list[str]:
+    """Two million words of one to four such letters, as frequent as Zipf's law has it."""
+    random, alphabet = np.random.default_rng(0), np.array(letters)
+    words = np.array(["".join(random.choice(alphabet, n)) for n in random.integers(1, 5, 50_000)])
+    chosen = words[random.zipf(1.1, (200, 10_000)) % len(words)]
+    return [separator.join(document) for document in chosen.tolist()]
+
+
+def _pieces_of_greek(length: int, count: int) -> list[str]:
+    text = "".join(read("greek").to_pylist())
+    return [text[start : start + length] for start in range(0, length * count, length)]
+
+
+def _ten_greeks() -> list[str]:
+    """Each with its letters exchanged in another way, so that no two share their words."""
+    letters = "αβγδεζηθικλμνξοπρστυφχψω"
+    tables = (str.maketrans(letters, letters[n:] + letters[:n]) for n in range(10))
+    return [text.translate(table) for table in tables for text in read("greek").to_pylist()]
+
+
+_SYLLABLES = [chr(c) + vowel for c in range(0x915, 0x939) for vowel in ["", *"ािीुेों्"]]
+_EMOJI = [chr(c) + tail for c in range(0x1F440, 0x1F480) for tail in ("", "🏽", "\u200d♀\ufe0f")]
+
 _BUILDERS = {
+    "1kB": lambda: _pieces_of_greek(25, 20),
+    "1MB": lambda: _pieces_of_greek(10_000, 50),
+    "million-documents": lambda: _pieces_of_greek(50, 1_000_000),
+    "one-document": lambda: ["\n".join(read("greek").to_pylist())],
+    "ten-greeks": _ten_greeks,
+    "hindi": lambda: _invented(_SYLLABLES, " "),
+    "emoji": lambda: _invented(_EMOJI, ""),
     "sample": _sample,
     "atticus": lambda: ["".join(_perseus("atticus.xml"))],
     "greek": lambda: _perseus("canonical-greekLit"),

@@ -13,9 +13,8 @@ import pyarrow as pa
 
 import bpe_fast
 from bpe_fast import Tokenizer
-from bpe_fast.options import UNKNOWN, Options
+from bpe_fast.options import EOS, UNKNOWN, Options
 from bpe_fast.storage import StrPath
-from bpe_fast.token_arrays import EOS
 from bpe_fast.vocabulary import Vocabulary
 from experiments.arm_names import MODIFIERS, RECIPES, is_file_or_hub_name
 

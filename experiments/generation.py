@@ -7,8 +7,8 @@ from typing import Any
 
 import data_prep
 import gpt
+from bpe_fast.options import EOS
 from bpe_fast.storage import StrPath
-from bpe_fast.token_arrays import EOS
 from experiments.arms import AnyTokenizer, load_tokenizer
 from experiments.stored import read_run
 

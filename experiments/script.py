@@ -1,5 +1,6 @@
 """The command line of an experiment script: `python -m experiments.NAME CORPUS`."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Annotated, Literal, NoReturn
 from typer import Argument, Option
 
 import data_prep
+from data_prep.languages import language_code
 from experiments import terminal
 from experiments.study import Budget, Study
 
@@ -23,7 +25,12 @@ def main(name: str, declare: Callable[[Scale, str], Study]) -> NoReturn:
     @app.command(help=declare.__doc__)
     def run(
         corpus: Annotated[str, Argument(help=CORPUS_HELP)],
-        output: Annotated[Path, Option("--output", "-o", help="The study's folder.")] = Path(name),
+        output: Annotated[
+            Path | None, Option("--output", "-o", help=f"By default {name}-CORPUS.")
+        ] = None,
+        language: Annotated[
+            str | None, Option(help="Such as lat, if the corpus does not say.")
+        ] = None,
         scale: ScaleOption = None,
         seeds: Annotated[int | None, Option(help="In place of the script's.")] = None,
         steps: Annotated[int | None, Option(help="In place of the script's budget.")] = None,
@@ -31,8 +38,10 @@ def main(name: str, declare: Callable[[Scale, str], Study]) -> NoReturn:
         workers: terminal.Workers = None,
         slurm: terminal.Slurm = None,
     ) -> None:
+        output = output or Path(f"{name}-{_name_of(corpus)}")
         path = corpus_file(corpus, output)
-        study = declare(scale or ("gpu" if slurm else scale_here()), _main_language(path))
+        language = language_code(language) if language else _main_language(path)
+        study = declare(scale or ("gpu" if slurm else scale_here()), language)
         if seeds is not None:
             study = replace(study, seeds=seeds)
         if steps is not None:
@@ -56,7 +65,7 @@ def corpus_file(corpus: str, folder: Path) -> Path:
         return Path(corpus)
     if folder.resolve().is_relative_to(Path(corpus).resolve()):
         raise ValueError(f"{folder} would be read as part of {corpus}: give an output outside it")
-    path = folder / f"{Path(corpus).stem.replace(':', '-')}.arrow"
+    path = folder / f"{_name_of(corpus)}.arrow"
     if corpus == "sample" and not Path(corpus).exists():
         built = data_prep.build_sample(path)
     else:
@@ -65,6 +74,12 @@ def corpus_file(corpus: str, folder: Path) -> Path:
     return path
 
 
+def _name_of(corpus: str) -> str:
+    return Path(corpus).resolve().stem.replace(":", "-")
+
+
 def _main_language(corpus: Path) -> str:
-    counts = data_prep.open_corpus(corpus)["language"].value_counts().to_pylist()
-    return max(counts, key=lambda row: row["counts"])["values"]
+    documents, sizes = data_prep.open_corpus(corpus), Counter[str]()
+    for language, text in zip(documents["language"].to_pylist(), documents["text"], strict=True):
+        sizes[language] += text.as_buffer().size
+    return max(sizes, key=sizes.__getitem__)

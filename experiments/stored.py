@@ -26,8 +26,8 @@ _RESULT_COLUMNS = [
     (pa.bool_(), "lossless"),
     (pa.float64(), "validation_bpb test_bpb validation_bpc test_bpc validation_loss test_loss"),
     (pa.int64(), "embedding_parameters body_parameters head_parameters"),
-    (pa.int64(), "steps context_tokens tokens_seen bytes_seen"),
-    (pa.float64(), "epochs flops train_seconds tokens_per_second flop_utilisation"),
+    (pa.int64(), "context_tokens window_tokens context_bytes steps tokens_seen bytes_seen"),
+    (pa.float64(), "weight_decay epochs flops train_seconds tokens_per_second flop_utilisation"),
     (pa.float64(), "unigram_validation_bpb unigram_test_bpb bigram_validation_bpb bigram_test_bpb"),
     (pa.float64(), "bytes_per_token tokens_per_word vocabulary_used partial_tokens"),
     (pa.float64(), "renyi_efficiency"),
@@ -38,7 +38,7 @@ RESULTS = pa.schema((name, kind) for kind, names in _RESULT_COLUMNS for name in 
 
 def folder_name(label: str, settings: Any) -> str:
     """A name that changes whenever the settings do."""
-    digest = hashlib.sha256(json.dumps(settings, sort_keys=True, default=list).encode()).hexdigest()
+    digest = hashlib.sha256(storage.to_json(settings, sort_keys=True).encode()).hexdigest()
     return re.sub(r"[^\w-]", "_", label) + "-" + digest[:10]
 
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from experiments.study import Study
 
 DryRun = Annotated[bool, Option("--dry-run", help="Only list the runs, and estimate their time.")]
-Workers = Annotated[int | None, Option(help="Runs at a time; by default one for each GPU.")]
+Workers = Annotated[int | None, Option(help="Processes that do runs; by default one a GPU.")]
 Slurm = Annotated[
     list[str] | None,
     Option(metavar="NAME=VALUE", help="Run on Slurm, with an option such as partition=gpu."),

@@ -2,13 +2,13 @@
 
 import json
 from collections import defaultdict
-from dataclasses import asdict
 from typing import Any
 
 from torch import Tensor
 
 from bpe_fast import storage
 from bpe_fast.storage import StrPath
+from gpt import compiling
 from gpt.trainer import Trainer
 from gpt.weights import dimensions, read_tensors, write_tensors
 
@@ -41,10 +41,11 @@ def load_checkpoint(path: StrPath, trainer: Trainer, identity: dict[str, Any]) -
             optimizer.state[parameter] = {name: value.to(parameter.device) for name, value in state}
     if header["scaler"]:
         trainer.scaler.load_state_dict(header["scaler"])
-    trainer.compiled &= header["compiled"]  # compiled kernels round otherwise
+    can_compile = compiling.is_possible(trainer.model.shape, trainer.model.device)
+    trainer.compiled = header["compiled"] and can_compile  # as before, since it rounds otherwise
     return header["log"]
 
 
 def _run(trainer: Trainer, identity: dict[str, Any]) -> dict[str, Any]:
-    run = {**dimensions(trainer.model), "recipe": asdict(trainer.recipe), **identity}
-    return json.loads(json.dumps(run))
+    run = {**dimensions(trainer.model), "recipe": trainer.recipe.identity(), **identity}
+    return json.loads(storage.to_json(run))

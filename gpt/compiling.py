@@ -23,14 +23,19 @@ class Kernels(NamedTuple):
     cross_entropy: CrossEntropy
 
 
-def is_worthwhile(shape: Shape, flops: float, device: torch.device) -> bool:
-    """Whether so much training repays a compile, and torch has the compiler that it needs."""
-    has_compiler = os.name == "posix" and shutil.which(os.environ.get("CXX", "g++")) is not None
+def is_possible(shape: Shape, device: torch.device) -> bool:
+    """Whether torch has the compiler that it needs, and makes this model faster with it."""
+    if os.name != "posix" or not shutil.which(os.environ.get("CXX", "g++")):
+        return False
     if device.type == "cuda":
-        gains = torch.cuda.get_device_capability(device)[0] >= 8  # what Triton supports
-    else:
-        gains = not shape.classic  # whose narrow heads run slower compiled
-    return has_compiler and gains and flops >= _FLOPS_THAT_REPAY_IT[device.type]
+        return torch.cuda.get_device_capability(device)[0] >= 8  # what Triton supports
+    return not shape.classic  # whose narrow heads run slower compiled
+
+
+def is_worthwhile(shape: Shape, flops: float, device: torch.device, contexts: int = 1) -> bool:
+    """Whether so much training repays compiling, which on CUDA is done for each context length."""
+    compiles = contexts if device.type == "cuda" else 1
+    return is_possible(shape, device) and flops >= compiles * _FLOPS_THAT_REPAY_IT[device.type]
 
 
 @cache
@@ -42,5 +47,5 @@ def kernels(device_type: str, compiled: bool) -> Kernels:
         body = torch.compile(GPT.body, mode="reduce-overhead", dynamic=False)
         return Kernels(body, torch.compile(cross_entropy, dynamic=True))
     # One block serves all layers and context lengths. Inductor's random numbers are slow here.
-    block = torch.compile(Block.forward, options={"fallback_random": True})
+    block = torch.compile(Block.forward, dynamic=True, options={"fallback_random": True})
     return Kernels(partial(GPT.body, run_block=block), cross_entropy)

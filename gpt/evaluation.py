@@ -42,17 +42,22 @@ def window_losses(
 
 
 def token_losses(
-    model: GPT, tokens: Array, on_progress: Callable[[float], object] = lambda share: None
+    model: GPT,
+    tokens: Array,
+    context: int | None = None,
+    on_progress: Callable[[float], object] = lambda share: None,
 ) -> Array:
     """The loss in nats of each of `tokens[1:]`, scored once. Windows overlap by half, so that past
     the first window every token is predicted from at least half a context.
 
-    `on_progress` is given each further share of the work as it is done.
+    Args:
+        context: A shorter one than the model's.
+        on_progress: It is given each further share of the work as it is done.
     """
     n_targets = len(tokens) - 1
     if n_targets < 1:
         return np.zeros(0, np.float32)
-    length = min(model.context, n_targets)
+    length = min(context or model.context, model.context, n_targets)
     last_start = n_targets - length
     starts = np.append(np.arange(0, last_start, max(length // 2, 1)), last_start)
     already_scored = np.append(0, length - np.diff(starts))

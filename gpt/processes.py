@@ -2,6 +2,7 @@
 
 import atexit
 import os
+from datetime import timedelta
 from typing import TypeVar
 
 import torch
@@ -10,6 +11,8 @@ import torch.distributed as distributed
 from gpt.device import default_device
 
 T = TypeVar("T")
+
+_PATIENCE = timedelta(days=1)  # for the leader, which alone scores and reports
 
 
 def count() -> int:
@@ -40,6 +43,8 @@ def _joined() -> bool:
     if count() > 1 and not distributed.is_initialized():
         if (device := default_device()).type == "cuda":
             torch.cuda.set_device(device)
-        distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+        distributed.init_process_group(
+            "nccl" if device.type == "cuda" else "gloo", timeout=_PATIENCE
+        )
         atexit.register(distributed.destroy_process_group)
     return count() > 1

@@ -1,7 +1,7 @@
 """The size of a model, how it is trained, and named pairs of the two."""
 
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,10 @@ class Recipe:
             raise ValueError("steps, batch_size and accumulation must be at least 1")
         if self.optimizer not in ("muon", "adamw"):
             raise ValueError(f"the optimizer is 'muon' or 'adamw', not {self.optimizer!r}")
+
+    def identity(self) -> dict[str, Any]:
+        """All that changes the result by more than rounding and dropout's draws."""
+        return {name: value for name, value in asdict(self).items() if name != "accumulation"}
 
     def rate_factor(self, steps_done: int) -> float:
         """The learning rates rise, hold, and fall in a line."""

@@ -61,7 +61,7 @@ def train(
         validate: Called at each log entry, for its `validation`.
         on_step: Called with each step's number.
     """
-    recipe = recipe.for_epochs(recipe.steps * recipe.batch_size / max(windows.starts.shape[2], 1))
+    recipe = recipe.for_epochs(windows.epochs(recipe))
     scored = windows.scored(recipe.batch_size, model.context)
     step_flops = model.shape.flops_per_token(model.vocab_size, model.context) * int(scored.sum())
     if compiled is None:

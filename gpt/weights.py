@@ -21,7 +21,9 @@ def dimensions(model: GPT) -> dict[str, Any]:
 
 def write_tensors(path: StrPath, tensors: dict[str, Tensor], header: dict[str, Any]) -> None:
     with storage.atomic_file(path) as temporary:
-        temporary.write_bytes(safetensors.torch.save(tensors, {"bpe_fast": json.dumps(header)}))
+        temporary.write_bytes(
+            safetensors.torch.save(tensors, {"bpe_fast": storage.to_json(header)})
+        )
 
 
 def read_tensors(path: StrPath, kind: str) -> tuple[dict[str, Tensor], dict[str, Any]]:

@@ -9,6 +9,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from gpt.settings import Recipe
+
 Array = NDArray[Any]
 
 SHIFTS = 8  # tilings, so that epochs cut the text in different places
@@ -47,6 +49,9 @@ class Windows:
         shifts = np.arange(SHIFTS)[:, None] * context // SHIFTS
         starts = np.arange(0, len(tokens) + context - 1, context) - shifts
         return cls(tokens, np.maximum(starts, 0)[None], token_lengths)
+
+    def epochs(self, recipe: Recipe) -> float:
+        return recipe.steps * recipe.batch_size / max(self.starts.shape[2], 1)
 
     def batches(self, batch_size: int, context: int, seed: int) -> Iterator[Array]:
         """The starts of each batch's windows, without end. A window has `context + 1` ids."""

@@ -23,16 +23,17 @@ _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#
 _MARKERS = "os^DvP"
 
 
-def all_figures(results: Results) -> dict[str, Figure]:
-    """By file name. Draw and save them within `STYLE`."""
-    if not results.ranked:
-        return {}
+def all_figures(results: Results) -> dict[str, Figure | None]:
+    """By file name, with None where a study has nothing to show. Draw and save within `STYLE`."""
     has_sizes = any(len(settings) > 1 for _, settings, _ in _lines(results))
-    figures = {"bits_per_byte": (loss_by_vocabulary if has_sizes else loss_by_arm)(results)}
-    if compared := [s for s in results.ranked if s != results.reference(s)]:
-        figures["differences"] = differences(results, compared)
-        figures["by_frequency"] = by_frequency(results, compared)
-    return {**figures, "curves": training_curves(results)}
+    main = loss_by_vocabulary if has_sizes else loss_by_arm
+    compared = [setting for setting in results.ranked if setting != results.reference(setting)]
+    return {
+        "bits_per_byte": main(results) if results.ranked else None,
+        "differences": differences(results, compared) if compared else None,
+        "by_frequency": by_frequency(results, compared) if compared else None,
+        "curves": training_curves(results) if results.ranked else None,
+    }
 
 
 def _figure(height: float = 3.8) -> Figure:

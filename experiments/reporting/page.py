@@ -12,23 +12,13 @@ from bpe_fast.storage import StrPath
 from experiments.reporting import figures, summaries
 from experiments.reporting.results import Results, Setting
 from experiments.stored import read_examples
-
-_FIGURES = "bits_per_byte differences by_frequency curves"
-_TABLES = "best_vocabulary cheap_metrics by_frequency by_enclitic by_author losses yardsticks costs"
+from experiments.tables import Table
 
 
 def write_report(study: StrPath) -> Path:
     """Draw a study's figures, tables and page again, with no training. Returns the page's path."""
     folder, results = Path(study), Results(study)
-    with matplotlib.rc_context(figures.STYLE):
-        drawn = figures.all_figures(results)
-        images = {name: save_figure(drawn[name], folder / "figures" / name) for name in drawn}
-    tables = summaries.all_tables(results)
-    for name, table in tables.items():
-        _write(folder / "tables" / f"{name}.tex", table.latex())
-        _write(folder / "tables" / f"{name}.csv", table.csv())
-    _remove(folder / "figures", set(_FIGURES.split()) - set(drawn), [".png", ".pdf"])
-    _remove(folder / "tables", set(_TABLES.split()) - set(tables), [".tex", ".csv"])
+    images, tables = _write_figures(results, folder), _write_tables(results, folder)
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("experiments.reporting", "."),
         autoescape=True,
@@ -39,6 +29,7 @@ def write_report(study: StrPath) -> Path:
         finding=summaries.finding(results),
         failures=results.failures,
         runs=[run for runs in results.runs.values() for run in runs],
+        seeds=[len(runs) for runs in results.runs.values()],
         tables=tables,
         images={name: b64encode(image).decode() for name, image in images.items()},
         examples={
@@ -71,8 +62,30 @@ def _write(path: Path, text: str) -> None:
         temporary.write_text(text, "utf-8", newline="")
 
 
-def _remove(folder: Path, names: set[str], suffixes: list[str]) -> None:
-    """What an earlier grid drew and this one does not must not pass for this one's."""
-    for name in names:
-        for suffix in suffixes:
-            (folder / name).with_suffix(suffix).unlink(missing_ok=True)
+def _write_figures(results: Results, study: Path) -> dict[str, bytes]:
+    images = {}
+    with matplotlib.rc_context(figures.STYLE):
+        for name, figure in figures.all_figures(results).items():
+            if figure:
+                images[name] = save_figure(figure, study / "figures" / name)
+            else:
+                _remove(study / "figures" / name, ".png", ".pdf")
+    return images
+
+
+def _write_tables(results: Results, study: Path) -> dict[str, Table]:
+    tables = {}
+    for name, table in summaries.all_tables(results).items():
+        if table.rows:
+            tables[name] = table
+            _write(study / "tables" / f"{name}.tex", table.latex())
+            _write(study / "tables" / f"{name}.csv", table.csv())
+        else:
+            _remove(study / "tables" / name, ".tex", ".csv")
+    return tables
+
+
+def _remove(stem: Path, *suffixes: str) -> None:
+    """What an earlier grid drew must not pass for this one's."""
+    for suffix in suffixes:
+        stem.with_suffix(suffix).unlink(missing_ok=True)

@@ -35,6 +35,8 @@ class Results:
                 self.runs.setdefault(Setting(*map(row.get, Setting._fields)), []).append(row)
         self.ranked = [setting for setting, runs in self.runs.items() if runs[0]["lossless"]]
         self.parts, self.curves = read_results(study, "parts"), read_results(study, "curves")
+        if any(storage.header_of(other) != self.header for other in (self.parts, self.curves)):
+            raise ValueError(f"{study} was stopped while its tables were written: run it again")
         self._sums = cache(self._sum_parts)
 
     def mean(self, setting: Setting, column: str) -> Any:
@@ -74,7 +76,7 @@ class Results:
         self, weights: Mapping[Setting, float], split: str, **part: Any
     ) -> Interval | None:
         """A weighted sum of settings' bits per byte, over the seeds that they all have."""
-        ((column, value),) = part.items() or [("split", split)]
+        ((column, value),) = part.items() or [("split", split)]  # which is all of the split
         sums = self._sums(split, column)
         by_seed: dict[int, list[Array]] = defaultdict(list)
         for setting, weight in weights.items():

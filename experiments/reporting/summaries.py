@@ -13,6 +13,7 @@ from experiments.tables import SETTING_COLUMNS, Columns, Table
 _MOST_AUTHORS = 8
 
 _DIFFERENCE: Columns = {
+    "against": ("against", "{}"),
     "difference": ("difference", "{:+.4f}"),
     "margin": ("±", "{:.4f}"),
     "verdict": ("verdict", "{}"),
@@ -28,18 +29,24 @@ _CHEAP_METRICS = {
 
 
 def finding(results: Results) -> str:
-    if not results.ranked:
-        return "No run has bits per byte, so nothing is ranked."
-    best = results.best()
+    """A sentence for each model."""
+    sentences = [_finding(results, model) for model in results.distinct("model")]
+    return " ".join(sentences) or "No run has bits per byte, so nothing is ranked."
+
+
+def _finding(results: Results, model: str) -> str:
+    best = results.best(model=model)
     sentence = (
-        f"The best on validation is {best.arm} with {best.vocab_size:,} tokens ({best.model}), "
-        f"which scores {results.mean(best, 'test_bpb'):.4f} bits per byte on the test split"
+        f"For the model “{model}” the best on validation is {best.arm} with {best.vocab_size:,} "
+        f"tokens, which scores {results.mean(best, 'test_bpb'):.4f} bits per byte on the test split"
     )
     by_verdict: dict[str, list[str]] = {}
-    for other in results.among(model=best.model):
+    for other in results.among(model=model):
         if other != best:
             verdict = _judged(results.difference(best, other))["verdict"]
-            by_verdict.setdefault(verdict, []).append(results.label(other))
+            by_verdict.setdefault(verdict, []).append(
+                results.label(other).removeprefix(f"{model} ")
+            )
     phrases = {"lower": "lower than", "higher": "higher than", "unresolved": "unresolved against"}
     clauses = [f"{phrases[v]} {_listed(by_verdict[v])}" for v in phrases if v in by_verdict]
     return f"{sentence}: {'; '.join(clauses)}." if clauses else f"{sentence}."
@@ -83,12 +90,13 @@ def _means(results: Results, caption: str, columns: Columns) -> Table:
 def losses(results: Results) -> Table:
     caption = "Held-out bits per byte (lower is better), and differences on test with 95% margins."
     columns = {"validation_bpb": ("validation", "{:.4f}"), "test_bpb": ("test", "{:.4f}")}
-    return _means(results, caption, {**columns, "against": ("against", "{}"), **_DIFFERENCE})
+    return _means(results, caption, {**columns, **_DIFFERENCE})
 
 
 def costs(results: Results) -> Table:
     columns = {
         "context_tokens": ("context", "{:,.0f}"),
+        "context_bytes": ("window bytes", "{:,.0f}"),
         "steps": ("steps", "{:,.0f}"),
         "bytes_seen": ("bytes seen", "{:,.0f}"),
         "flops": ("FLOPs", "{:.2e}"),
@@ -139,8 +147,8 @@ def best_vocabularies(results: Results) -> Table:
         if len(results.among(model=model, arm=arm)) > 2
     ]
     caption = (
-        "The best vocabulary on validation, by a parabola through the five sizes around it, with a "
-        "95% interval. A dash is a minimum or a bound that those sizes do not enclose."
+        "The best vocabulary on validation, by a parabola through up to five sizes around it, with "
+        "a 95% interval. A dash is a minimum or a bound that those sizes do not enclose."
     )
     headings = {"body": "body", "run": "best run", "best": "fitted", "low": "from", "high": "to"}
     numbers = {name: (heading, "{:,}") for name, heading in headings.items()}
@@ -165,9 +173,9 @@ def _by_part(results: Results, caption: str, column: str, names: dict[Any, str])
 
 
 def all_tables(results: Results) -> dict[str, Table]:
-    """By file name; without those that this study has no rows for."""
+    """By file name. A study may have no rows for some."""
     authors = [author for author in results.shares("author") if author][:_MOST_AUTHORS]
-    tables = {
+    return {
         "losses": losses(results),
         "best_vocabulary": best_vocabularies(results),
         "yardsticks": yardsticks(results),
@@ -192,4 +200,3 @@ def all_tables(results: Results) -> dict[str, Table]:
         ),
         "costs": costs(results),
     }
-    return {name: table for name, table in tables.items() if table.rows}

@@ -47,6 +47,8 @@ def collect(
             "presets": {name: asdict(preset) for name, preset in study.presets().items()},
             "budget": study.budget and asdict(study.budget),
             "rate_factors": sorted({run.rate_factor for run in trials}),
+            "ready_made": [arm.name for arm in arms if arm.source],
+            "runs": stored.folder_name("finished", [run.folder.name for run in finished]),
             "has_excerpts": study.held_out_bytes is not None,
             "held_out": sizes,
             "xz_test_bpb": _xz_bits_per_byte(held_out["test"]),

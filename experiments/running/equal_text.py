@@ -13,7 +13,7 @@ import numpy as np
 import data_prep
 import gpt
 from bpe_fast import TokenArrays, Tokenizer
-from bpe_fast.token_arrays import EOS
+from bpe_fast.options import EOS
 from experiments.running.measures import source_bytes, text_lengths
 from experiments.running.plan import Run, Size
 from gpt.windows import SHIFTS, Array
@@ -25,7 +25,7 @@ _MOST_DROPOUT_EPOCHS = 8  # encodings held in memory, which later epochs take in
 
 def training_windows(run: Run, arrays: TokenArrays) -> tuple[Size, gpt.Windows]:
     encodings, n_bytes = [arrays.split("train")[0]], source_bytes(arrays, "train")
-    size = run.size(n_bytes / len(encodings[0]))
+    size = run.size(n_bytes / len(encodings[0]))  # roughly, until the windows are known
     if run.arm.dropout:
         n_tokens = size.recipe.steps * size.recipe.batch_size * size.mean_length
         encodings = _with_dropout(run, arrays, math.ceil(n_tokens / len(encodings[0])))
@@ -39,7 +39,7 @@ def training_windows(run: Run, arrays: TokenArrays) -> tuple[Size, gpt.Windows]:
 
 
 def _bytes_per_token(windows: gpt.Windows, lengths: Array, n_tokens: int) -> float:
-    """In the windows. That is more than in the text, as more of them start where tokens are long."""
+    """In the windows: more than in the text, as more of them start where tokens are long."""
     starts = windows.starts[:, 0].ravel()
     starts = starts[:: len(starts) // _MEASURED_WINDOWS + 1]
     places = np.minimum(starts[:, None] + np.arange(1, n_tokens + 1), len(windows.tokens) - 1)

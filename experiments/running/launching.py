@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import filelock
@@ -26,11 +26,10 @@ _IDLE_SECONDS = 30  # after which a worker ends, so that none long outlives a ki
 
 @dataclass(frozen=True)
 class Job(submitit.helpers.Checkpointable):
-    """Does a run unless it is done. Slurm requeues it whole, and it finds its checkpoint."""
+    """Does a run, unless it is done or being done. Requeued by Slurm, it finds its checkpoint."""
 
     run: Run
-    compiled: bool | None
-    waits: bool = True  # for another process that is doing the run; else it leaves the run to it
+    compiled: bool | None  # None lets the run decide, as one that has a process to itself should
     progress: bool = False
 
     def __call__(self) -> str | None:
@@ -50,7 +49,7 @@ class Job(submitit.helpers.Checkpointable):
     def _claim(self, held: ExitStack) -> bool:
         try:
             claim = lock(self.run.study, self.run.folder.name)
-            held.enter_context(claim.acquire(blocking=self.waits))
+            held.enter_context(claim.acquire(blocking=False))
         except filelock.Timeout:
             return False
         return not self.run.folder.exists()
@@ -65,6 +64,7 @@ class Workers:
     compiled, and replaced if it dies."""
 
     def __init__(self, count: int) -> None:
+        self._count = count
         self._idle = [(each, self._start(each)) for each in worker_environments(count)]
         self._busy: dict[Future[str | None], tuple[Run, dict[str, str], Any]] = {}
 
@@ -73,6 +73,8 @@ class Workers:
         while waiting or self._busy:
             while waiting and self._idle:
                 job, (environment, worker) = waiting.pop(), self._idle.pop()
+                if self._count > 1:  # their bars would write over each other
+                    job = replace(job, progress=False)
                 self._busy[worker.submit(job)] = job.run, environment, worker
             for future in wait(self._busy, return_when=FIRST_COMPLETED).done:
                 run, environment, worker = self._busy.pop(future)
@@ -104,14 +106,14 @@ def worker_environments(count: int) -> list[dict[str, str]]:
 
 
 def on_slurm(options: Mapping[str, Any], jobs: Sequence[Job]) -> Iterator[Outcome]:
-    """One job array. It goes on if this process ends, and the study can be collected later."""
+    """One job array, which goes on if this process ends."""
     if not jobs:
         return
     try:
         executor = submitit.SlurmExecutor(jobs[0].run.study / "slurm", _MOST_REQUEUES)
         chosen = {**_SLURM_DEFAULTS, **options}
         executor.update_parameters(**{name: value for name, value in chosen.items() if value != 0})
-        submitted = executor.submit_array(jobs)
+        submitted = executor.submit_array([replace(job, compiled=None) for job in jobs])
     except (RuntimeError, submitit.core.utils.FailedJobError) as error:
         raise ValueError(f"cannot submit to Slurm: {error}") from error
     for job, queued in zip(jobs, submitted, strict=True):

@@ -5,10 +5,11 @@ from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 import gpt
 from bpe_fast import TokenArrays, Tokenizer, metrics
-from bpe_fast.token_arrays import EOS
+from bpe_fast.options import EOS
 from gpt.evaluation import window_losses
 from gpt.windows import Array, cut_windows
 
@@ -43,6 +44,7 @@ def held_out_losses(
     model: gpt.GPT,
     arrays: TokenArrays,
     split: str,
+    context: int | None = None,
     on_progress: Callable[[float], object] = lambda share: None,
 ) -> pa.Table:
     """A row for each token of a split's text. `[EOS]` is context, and is never scored."""
@@ -50,6 +52,7 @@ def held_out_losses(
     is_text = tokens[1:] != arrays.tokenizer.special_tokens[EOS]
     n_tokens = documents["stop"].to_numpy() - documents["start"].to_numpy()
     document = np.repeat(np.arange(len(documents), dtype=np.int32), n_tokens)
+    rows = np.flatnonzero(pc.equal(arrays.documents["split"], split).to_numpy())
     n_bytes = documents["n_bytes"].to_numpy()
     offsets = pa.nulls(len(document), pa.int64())
     if has_exact_lengths(arrays):
@@ -59,19 +62,22 @@ def held_out_losses(
     return pa.table(
         {
             "split": pa.DictionaryArray.from_arrays(np.zeros_like(document), [split]),
-            "document": pa.DictionaryArray.from_arrays(document, documents["id"].combine_chunks()),
+            "document": documents["id"].combine_chunks().dictionary_encode().take(document),
+            "row": rows.astype(np.int32)[document],
             "byte_offset": offsets,
             "token": tokens[1:][is_text],
-            "loss": gpt.token_losses(model, tokens, on_progress)[is_text],
+            "loss": gpt.token_losses(model, tokens, context, on_progress)[is_text],
         }
     )
 
 
-def validation_sample(model: gpt.GPT, arrays: TokenArrays) -> tuple[Callable[[], float], float]:
+def validation_sample(
+    model: gpt.GPT, arrays: TokenArrays, context: int
+) -> tuple[Callable[[], float], float]:
     """For the training curve: a function that gives the loss a token on a few fixed windows, and
     their tokens a byte. They are scored whole, as those of training are."""
     tokens = arrays.split("validation")[0]
-    length = min(model.context, len(tokens) - 1)
+    length = min(context, len(tokens) - 1)
     starts = np.unique(np.linspace(0, len(tokens) - length - 1, _CURVE_WINDOWS).astype(np.int64))
     targets = cut_windows(tokens, starts, length + 1)[:, 1:]
     is_text = targets != arrays.tokenizer.special_tokens[EOS]

@@ -20,6 +20,11 @@ class Size(NamedTuple):
     mean_length: float  # tokens that a window adds to the loss
     flops: float
 
+    @property
+    def window(self) -> int:
+        """The tokens of a held-out window: as much text for every arm, whatever the rounding."""
+        return round(self.mean_length)
+
 
 @dataclass(frozen=True)
 class Run:
@@ -53,6 +58,7 @@ class Run:
         return {
             **self.identity,
             **asdict(self.preset),
+            "recipe": self.preset.recipe.identity(),
             "budget": self.budget and [float(self.budget.amount), self.budget.unit],
             "bpe_dropout": self.arm.dropout,
             "tokens": self.tokens.name,
@@ -71,7 +77,8 @@ class Run:
         preset, recipe = self.preset, self.preset.recipe.with_rates_times(self.rate_factor)
         if preset.context_unit == "bytes":
             window_bytes, length = float(preset.context), max(preset.context / bytes_per_token, 1)
-            context = shared_length(length)
+            context = shared_length(round(length))
+            length = min(length, context)
         else:
             window_bytes, length = preset.context * bytes_per_token, preset.context
             context = preset.context
@@ -84,10 +91,10 @@ class Run:
         return Size(recipe, context, length, flops * recipe.batch_size * recipe.steps)
 
 
-def shared_length(tokens: float) -> int:
+def shared_length(tokens: int) -> int:
     """The next of a few lengths, four to each doubling, so that runs share compiled kernels.
 
-    >>> [shared_length(tokens) for tokens in (3, 32, 32.1, 60, 65, 200)]
+    >>> [shared_length(tokens) for tokens in (3, 32, 33, 60, 65, 200)]
     [8, 32, 40, 64, 80, 224]
     """
     step = max(2 ** (math.floor(math.log2(tokens)) - 2), 8)

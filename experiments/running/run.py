@@ -1,6 +1,5 @@
 """One run: train a GPT on one tokenizer's arrays, score it, and store it all."""
 
-import json
 import math
 import platform
 import shutil
@@ -36,7 +35,7 @@ def train_and_store(run: Run, compiled: bool | None, progress: bool) -> None:
     model = gpt.GPT(run.preset.shape, run.vocab_size, size.context, run.seed)
     model.to(gpt.default_device())
     scratch = run.study / "work" / run.folder.name
-    validate, tokens_per_byte = measures.validation_sample(model, arrays)
+    validate, tokens_per_byte = measures.validation_sample(model, arrays, size.window)
     with progress_bar(progress, run.label, " steps", size.recipe.steps) as bar:
         log = gpt.train(
             model,
@@ -50,18 +49,20 @@ def train_and_store(run: Run, compiled: bool | None, progress: bool) -> None:
         )
     if processes.rank():
         return
-    losses, scores = _score(model, arrays, metrics["lossless"], progress)
+    losses, scores = _score(model, arrays, size.window, metrics["lossless"], progress)
     corpus = storage.header_of(arrays.documents)["corpus"]
     n_tokens = round(_SAMPLE_BYTES / metrics["bytes_per_token"])
     header = storage.stamp(
         "run",
         settings={**run.settings, "corpus": {k: corpus[k] for k in ("content_hash", "settings")}},
         versions=_versions(model),
-        result={**scores, **_totals(log, size, arrays), **_parameters(model)},
+        result={**scores, **_totals(log, size, arrays, windows), **_parameters(model)},
         sample=generation.continuations(model, arrays.tokenizer, "", n_tokens, temperature=0.8)[0],
     )
     with storage.atomic_folder(run.folder, RUN_FILES) as staging:
-        (staging / "run.json").write_text(json.dumps(header, indent=2, ensure_ascii=False), "utf-8")
+        (staging / "run.json").write_text(
+            storage.to_json(header, indent=2, ensure_ascii=False), "utf-8"
+        )
         gpt.save_model(model, staging / "model.safetensors")
         shutil.copyfile(run.tokens / "tokenizer.json", staging / "tokenizer.json")
         pq.write_table(_log_table(log, tokens_per_byte), staging / "log.parquet")
@@ -70,12 +71,12 @@ def train_and_store(run: Run, compiled: bool | None, progress: bool) -> None:
 
 
 def _score(
-    model: gpt.GPT, arrays: TokenArrays, is_lossless: bool, progress: bool
+    model: gpt.GPT, arrays: TokenArrays, context: int, is_lossless: bool, progress: bool
 ) -> tuple[pa.Table, dict[str, Any]]:
     tables, scores = [], {}
     for split in HELD_OUT:
         with progress_bar(progress, f"Scoring {split}", "", total=1) as bar:
-            tables.append(measures.held_out_losses(model, arrays, split, bar.update))
+            tables.append(measures.held_out_losses(model, arrays, split, context, bar.update))
         nats = tables[-1]["loss"].to_numpy()
         bpb = measures.bits_per_byte(nats, measures.source_bytes(arrays, split))
         if not math.isfinite(bpb):
@@ -85,14 +86,20 @@ def _score(
     return pa.concat_tables(tables), scores
 
 
-def _totals(log: list[Entry], size: Size, arrays: TokenArrays) -> dict[str, Any]:
+def _totals(
+    log: list[Entry], size: Size, arrays: TokenArrays, windows: gpt.Windows
+) -> dict[str, Any]:
     last, warm = log[-1], log[1:] or log
+    n_bytes = last["bytes_seen"] or 0
     return {
         "steps": last["step"],
         "context_tokens": size.context,
+        "window_tokens": size.window,
+        "context_bytes": round(size.window * n_bytes / last["tokens_seen"]),
+        "weight_decay": size.recipe.for_epochs(windows.epochs(size.recipe)).weight_decay,
         "tokens_seen": last["tokens_seen"],
-        "bytes_seen": last["bytes_seen"],
-        "epochs": (last["bytes_seen"] or 0) / measures.source_bytes(arrays, "train"),
+        "bytes_seen": n_bytes,
+        "epochs": n_bytes / measures.source_bytes(arrays, "train"),
         "flops": size.flops,
         "train_seconds": last["seconds"],
         "tokens_per_second": median(entry["tokens_per_second"] for entry in warm),

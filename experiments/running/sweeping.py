@@ -44,7 +44,7 @@ def sweep(
     Args:
         corpus: A corpus file. Tokenizers and models learn from its training split alone.
         output: The study's folder. Runs that it already holds are not repeated.
-        workers: Runs at a time on this machine: by default one for each GPU, or one.
+        workers: Other processes that do the runs. By default one for each GPU, or none.
         slurm: Submit the runs as a job array, with these of submitit's `SlurmExecutor` options.
         progress: Show progress bars on a terminal.
     """
@@ -58,8 +58,7 @@ def sweep(
         }
         trials = list(first_runs(study, folder, source, sizes))
         errors: dict[Path, str] = {}
-        compiled = _models_to_compile(trials, study.seeds, on_slurm=slurm is not None)
-        finish = partial(_finish, launcher, compiled, errors, progress and processes.rank() == 0)
+        finish = partial(_finish, launcher, errors, progress and processes.rank() == 0)
         chosen = trials
         if len(set(study.rate_factors)) > 1:
             finish(trials)
@@ -77,53 +76,50 @@ def sweep(
 def _launcher(workers: int | None, slurm: Mapping[str, Any] | None, stack: ExitStack) -> Launcher:
     if sum([workers is not None, slurm is not None, processes.count() > 1]) > 1:
         raise ValueError("choose one of workers, slurm and torchrun")
-    if workers is not None and workers < 1:
-        raise ValueError("workers must be at least 1")
     if slurm is not None:
         return partial(launching.on_slurm, slurm)
-    count = workers or torch.cuda.device_count()
-    if count <= 1 or processes.count() > 1:
+    count = torch.cuda.device_count() if workers is None else workers
+    if count < 0:
+        raise ValueError("workers must be 0 or more")
+    if not count or processes.count() > 1:
         return launching.here
     return stack.enter_context(closing(launching.Workers(count)))
 
 
-def _models_to_compile(trials: Sequence[Run], seeds: int, on_slurm: bool) -> set[str] | None:
-    """A model's runs share one compile. On Slurm each run is a process, and decides for itself."""
-    if on_slurm:
-        return None
-    flops: dict[str, float] = defaultdict(float)
-    for run in trials:
-        flops[run.model] += (
-            seeds * run.size(tokens.read_metrics(run.tokens)["bytes_per_token"]).flops
-        )
-    shapes, device = {run.model: run.preset.shape for run in trials}, gpt.default_device()
-    return {
-        model for model in flops if compiling.is_worthwhile(shapes[model], flops[model], device)
-    }
-
-
 def _finish(
-    launcher: Launcher,
-    compiled: set[str] | None,
-    errors: dict[Path, str],
-    progress: bool,
-    runs: Sequence[Run],
+    launcher: Launcher, errors: dict[Path, str], progress: bool, runs: Sequence[Run]
 ) -> None:
-    """Runs that another process is doing are passed over at first, and then waited for."""
+    """Runs that another process is doing are passed over, and then waited for."""
+
+    def missing() -> list[Run]:
+        return [run for run in runs if not run.folder.exists() and run.folder not in errors]
+
     with progress_bar(progress, "Study", " runs", len(runs)) as bar:
-        for waits in (False, True):
-            missing = [run for run in runs if not run.folder.exists() and run.folder not in errors]
-            missing = processes.from_leader(missing)
-            bar.update(len(runs) - len(missing) - bar.n)
-            shown = progress and launcher is launching.here
-            jobs = [
-                Job(run, None if compiled is None else run.model in compiled, waits, shown)
-                for run in missing
-            ]
-            for run, error in launcher(jobs):
+        while to_do := processes.from_leader(missing()):
+            bar.update(len(runs) - len(to_do) - bar.n)
+            compiled = _models_to_compile(to_do)
+            for run, error in launcher([Job(r, r.model in compiled, progress) for r in to_do]):
                 if error:
                     errors[run.folder] = error
                 bar.update(bool(error) or run.folder.exists())
+            for run in missing() if processes.rank() == 0 else []:
+                with lock(run.study, run.folder.name):
+                    pass
+
+
+def _models_to_compile(runs: Sequence[Run]) -> set[str]:
+    """Those whose runs together repay it."""
+    sizes = defaultdict(list)
+    for run in runs:
+        size = run.size(tokens.read_metrics(run.tokens)["bytes_per_token"])
+        sizes[run.model, run.preset.shape].append(size)
+    return {
+        model
+        for (model, shape), own in sizes.items()
+        if compiling.is_worthwhile(
+            shape, sum(s.flops for s in own), gpt.default_device(), len({s.context for s in own})
+        )
+    }
 
 
 def _best_rates(trials: Sequence[Run]) -> list[Run]:

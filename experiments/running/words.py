@@ -22,9 +22,9 @@ class HeldOutWords:
     in bytes, with the held-out documents laid end to end."""
 
     def __init__(self, documents: pa.Table, assume_latin: bool) -> None:
-        """`assume_latin` is for documents that do not say what language they are in."""
-        held_out = documents.filter(pc.field("split") != "train")
-        self._ids = held_out["id"].combine_chunks()
+        """The training split comes first. `assume_latin` is for documents of no stated language."""
+        self._n_training = len(training := data_prep.split_of(documents, "train"))
+        held_out = documents[self._n_training :]
         self._starts = _bounds(pc.binary_length(held_out["text"]).to_numpy())
         texts = held_out["text"].to_pylist()
         rules = [
@@ -37,7 +37,7 @@ class HeldOutWords:
         )
         by_document = held_out.select(["split", "group", "author"])
         owners = np.searchsorted(self._starts, self._word_bounds[:-1], side="right") - 1
-        counts = _training_counts(data_prep.split_of(documents, "train")["text"], words)
+        counts = _training_counts(training["text"], words)
         self._words = (
             by_document.take(owners)
             .append_column("frequency", _frequencies(words, counts))
@@ -53,11 +53,10 @@ class HeldOutWords:
         units, bounds = self._words, self._word_bounds
         if losses["byte_offset"].null_count:
             units, bounds = self._documents, self._starts
-        owners = pc.index_in(losses["document"].cast(pa.string()), self._ids).to_numpy()
+        owners = losses["row"].to_numpy() - self._n_training
         offsets = self._starts[owners] + losses["byte_offset"].fill_null(0).to_numpy()
-        places, firsts = np.unique(np.append(offsets, bounds[-1]), return_index=True)
-        so_far = _bounds(losses["loss"].to_numpy().astype(np.float64) / math.log(2))[firsts]
-        units = units.append_column("bits", [np.diff(np.interp(bounds, places, so_far))])
+        bits = losses["loss"].to_numpy().astype(np.float64) / math.log(2)
+        units = units.append_column("bits", [np.diff(_bits_before(bounds, offsets, bits))])
         sums = units.append_column("n_bytes", [np.diff(bounds)]).group_by(PART_KEYS, False)
         totals = sums.aggregate([("bits", "sum"), ("n_bytes", "sum")])
         return totals.rename_columns({"bits_sum": "bits", "n_bytes_sum": "n_bytes"})
@@ -65,6 +64,13 @@ class HeldOutWords:
 
 def _bounds(sizes: Array) -> Array:
     return np.append(0, np.cumsum(sizes))
+
+
+def _bits_before(places: Array, token_starts: Array, bits: Array) -> Array:
+    """The loss of all the text before each place, of which the last is the text's end. It rises in
+    a line across a token, and a token of no bytes counts with the next."""
+    known, firsts = np.unique(np.append(token_starts, places[-1]), return_index=True)
+    return np.interp(places, known, _bounds(bits)[firsts])
 
 
 def _pieces(texts: Sequence[str], pretokenizers: Iterable[str]) -> pa.Array:

@@ -100,7 +100,7 @@ def test_no_slurm_is_a_clear_error(corpus, tmp_path):
 def test_slurm_requeues_a_run_which_then_resumes(corpus, tmp_path):
     """It takes some minutes: the run must outlast a checkpoint, and Slurm holds a requeued job."""
     options = [f"partition={os.environ['BPE_FAST_SLURM']}", "gpus_per_node=0", "cpus_per_task=1"]
-    line = ["sweep", corpus, "--vocab-sizes=300", "--steps=700", "-o", tmp_path]
+    line = ["sweep", corpus, "--vocab-sizes=300", "--steps=400", "-o", tmp_path]
     line += [f"--slurm={option}" for option in options]
     with subprocess.Popen([sys.executable, "-m", "experiments", *line]) as process:
         while not (saved := list(tmp_path.glob("work/*/checkpoint.safetensors"))):
@@ -112,4 +112,4 @@ def test_slurm_requeues_a_run_which_then_resumes(corpus, tmp_path):
     assert process.returncode == 0 and "Requeued job" in log.read_text()
     curve = read_results(tmp_path, "curves")
     assert curve["seconds"].to_pylist()[: len(before)] == [entry["seconds"] for entry in before]
-    assert curve["step"][-1].as_py() == 700
+    assert curve["step"][-1].as_py() == 400

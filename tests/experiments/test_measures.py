@@ -37,6 +37,7 @@ def test_losses_say_where_their_tokens_are(tmp_path):
     arrays = arrays_of(small_corpus("λλλλ", "aλ", "", "λb"), tmp_path, 258)
     losses = measures.held_out_losses(uniform_model(258), arrays, "test").to_pydict()
     assert losses["document"] == ["1", "1", "3", "3"]
+    assert losses["row"] == [1, 1, 3, 3]
     assert losses["byte_offset"] == [0, 1, 0, 2]
     assert losses["token"] == [97, 256, 256, 98]
 

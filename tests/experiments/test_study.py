@@ -3,6 +3,7 @@ import math
 import shutil
 from dataclasses import replace
 
+import numpy as np
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
@@ -30,7 +31,7 @@ def sweep(corpus, tmp_path, monkeypatch):
     """The rows of a small study with some changes. It draws no report."""
     monkeypatch.setattr("experiments.running.sweeping.write_report", lambda folder: None)
     return lambda **changes: experiments.sweep(
-        corpus, tmp_path, replace(SMALL, **changes)
+        corpus, tmp_path, replace(SMALL, **changes), workers=0
     ).to_pylist()
 
 
@@ -99,6 +100,19 @@ def test_budgets_are_met(sweep, budget, column):
     rows = sweep(vocab_sizes=[257, 600], budget=budget)
     assert [row[column] for row in rows] == pytest.approx([budget.amount] * 2, rel=0.04)
     assert (rows[0]["steps"] == rows[1]["steps"]) == (budget.unit == "bytes")
+
+
+def test_plain_bytes_get_the_presets_context_and_all_are_scored_with_as_much_text(sweep):
+    rows = sweep(vocab_sizes=[257, 330, 600], budget=Budget(20, "steps"))
+    assert [row["context_bytes"] for row in rows] == pytest.approx([96] * 3, rel=0.04)
+    assert rows[0]["context_tokens"] == 96
+
+
+def test_more_accumulation_and_numpys_numbers_reuse_a_run(sweep):
+    numbers = {"vocab_sizes": np.array([300]), "budget": Budget(np.int64(2), "steps")}
+    assert sweep(held_out_bytes=900) == sweep(
+        held_out_bytes=np.int64(900), accumulation=2, **numbers
+    )
 
 
 def test_a_context_in_tokens_is_kept(sweep):

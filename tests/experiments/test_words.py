@@ -7,7 +7,7 @@ from experiments.running.words import HeldOutWords
 
 DOCUMENTS = pa.table(
     {
-        "id": ["t", "a", "empty", "b"],
+        "id": ["same"] * 4,
         "text": ["Arma" + " arma" * 9 + " cano", "arma virumque,", "", "cano"],
         "split": ["train", "test", "test", "test"],
         **{name: ["t", "a", "e", "b"] for name in ("group", "author")},
@@ -19,7 +19,7 @@ DOCUMENTS = pa.table(
 def parts(offsets):
     """The tokens are "arma v", one of no bytes, "irumque," and "cano"."""
     nats = [bits * math.log(2) for bits in (6, 8, 8, 5)]
-    losses = pa.table({"document": list("aaab"), "byte_offset": offsets, "loss": nats})
+    losses = pa.table({"row": [1, 1, 1, 3], "byte_offset": offsets, "loss": nats})
     rows = HeldOutWords(DOCUMENTS, assume_latin=False).parts(losses).to_pylist()
     return {(r["group"], r["frequency"], r["enclitic"], r["n_bytes"]): r["bits"] for r in rows}
 

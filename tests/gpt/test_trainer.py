@@ -46,7 +46,7 @@ def test_loss_and_gradients(model, precision, monkeypatch, dtype, tolerance, acc
 @pytest.mark.filterwarnings("ignore")  # torch's, about its own insides
 @pytest.mark.parametrize("model", [False], indirect=True)
 def test_loss_and_gradients_when_compiled(model):
-    if not gpt.compiling.is_worthwhile(model.shape, float("inf"), model.device):
+    if not gpt.compiling.is_possible(model.shape, model.device):
         pytest.skip("torch cannot compile here")
     tolerance = 1e-4 if training_dtype(model.device) == torch.float32 else 0.15
     assert_a_step_matches_plain_float32(model, tolerance, accumulation=2, compiled=True)
