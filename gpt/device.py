@@ -2,9 +2,10 @@
 
 import os
 import time
-from functools import cache
 
 import torch
+
+_best_rates: dict[tuple[torch.device, torch.dtype], float] = {}
 
 
 def default_device() -> torch.device:
@@ -30,14 +31,15 @@ def clock(device: torch.device) -> float:
     return time.perf_counter()
 
 
-@cache
 def peak_flops(device: torch.device, dtype: torch.dtype) -> float:
-    """FLOPs a second in a large matrix product: measured, so that it is known for any device."""
-    size = 4096 if device.type == "cuda" else 768
+    """FLOPs a second in a large matrix product: measured, so that it is known for any device. Each
+    call tries again and gives the best so far, since other work may have slowed the last."""
+    size = 4096 if device.type == "cuda" else 512
     matrix = torch.linspace(-1, 1, size * size, device=device).view(size, size).to(dtype)
-    product, seconds = torch.empty_like(matrix), []
-    for _ in range(5):
+    product = torch.empty_like(matrix)
+    for _ in range(3):
         began = clock(device)
         torch.mm(matrix, matrix, out=product)
-        seconds.append(clock(device) - began)
-    return 2 * size**3 / min(seconds)
+        rate = 2 * size**3 / (clock(device) - began)
+        _best_rates[device, dtype] = max(_best_rates.get((device, dtype), 0), rate)
+    return _best_rates[device, dtype]

@@ -13,6 +13,8 @@ from experiments.stored import folder_name
 from experiments.study import Budget, Study
 from gpt.settings import Preset, Recipe
 
+_SLACK = 0.998  # so that plain bytes, a hair more than a token each with [EOS], fit their length
+
 
 class Size(NamedTuple):
     recipe: Recipe
@@ -77,7 +79,7 @@ class Run:
         preset, recipe = self.preset, self.preset.recipe.with_rates_times(self.rate_factor)
         if preset.context_unit == "bytes":
             window_bytes, length = float(preset.context), max(preset.context / bytes_per_token, 1)
-            context = shared_length(round(length))
+            context = shared_length(math.ceil(length * _SLACK))
             length = min(length, context)
         else:
             window_bytes, length = preset.context * bytes_per_token, preset.context

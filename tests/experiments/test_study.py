@@ -12,6 +12,7 @@ import data_prep
 import experiments
 import gpt
 from experiments import Arm, Budget, Study
+from experiments.running.plan import Run
 
 PRESET = gpt.Preset(gpt.Shape(1, 2, 32), gpt.Recipe(steps=60, batch_size=16, head_lr=0.02), 96)
 ARMS = ["words", Arm("$_<u>", {"pretokenizer": "none"})]
@@ -113,6 +114,12 @@ def test_more_accumulation_and_numpys_numbers_reuse_a_run(sweep):
     assert sweep(held_out_bytes=900) == sweep(
         held_out_bytes=np.int64(900), accumulation=2, **numbers
     )
+
+
+@pytest.mark.parametrize("tokens", [47.6, 48, 48.05, 48.4])
+def test_rounding_the_context_costs_no_arm_any_text(tokens):
+    size = Run(None, None, "m", PRESET, None, None, 300, 0, 1).size(bytes_per_token=96 / tokens)
+    assert size.mean_length == pytest.approx(tokens, rel=0.002) and size.context in (48, 56)
 
 
 def test_a_context_in_tokens_is_kept(sweep):
