@@ -6,7 +6,6 @@ import numpy as np
 
 from experiments.reporting.results import Results
 
-_NEIGHBOURS = 2  # sizes on each side of the best, beyond which the curve is no parabola
 _GRID_POINTS = 121
 
 
@@ -23,11 +22,12 @@ def fit_best_vocabulary(results: Results, model: str, arm: str) -> Fit:
     method). It covers seeds and held-out groups, but not the choice of a parabola."""
     settings = sorted(results.among(model=model, arm=arm))
     middle = settings.index(results.best(model=model, arm=arm))
-    settings = settings[max(middle - _NEIGHBOURS, 0) : middle + _NEIGHBOURS + 1]
+    # The curve is steep on one side and flat on the other, so a wider fit would lean.
+    settings = settings[max(middle - 1, 0) : middle + 2]
     if len(settings) < 3:
         return Fit(None, None, None)
     logs = np.log2([setting.vocab_size for setting in settings])
-    squared, linear, _ = np.linalg.pinv(np.vander(logs, 3))  # each weighs the settings' losses
+    squared, linear, _ = np.linalg.inv(np.vander(logs, 3))  # each weighs the settings' losses
     grid = np.linspace(logs[0], logs[-1], _GRID_POINTS)
     slopes = [
         results.contrast(dict(zip(settings, 2 * x * squared + linear, strict=True)), "validation")

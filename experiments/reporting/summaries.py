@@ -147,8 +147,8 @@ def best_vocabularies(results: Results) -> Table:
         if len(results.among(model=model, arm=arm)) > 2
     ]
     caption = (
-        "The best vocabulary on validation, by a parabola through up to five sizes around it, with "
-        "a 95% interval. A dash is a minimum or a bound that those sizes do not enclose."
+        "The best vocabulary on validation, by a parabola through the best run and its neighbours, "
+        "with a 95% interval. A dash is a minimum or a bound that those sizes do not enclose."
     )
     headings = {"body": "body", "run": "best run", "best": "fitted", "low": "from", "high": "to"}
     numbers = {name: (heading, "{:,}") for name, heading in headings.items()}

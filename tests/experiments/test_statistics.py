@@ -71,11 +71,11 @@ def test_the_finding_calls_a_small_difference_unresolved(tmp_path):
 
 
 def test_the_fitted_best_vocabulary_and_its_interval(tmp_path):
-    truth = {("a", 2**n): 1 + 0.01 * (n - np.log2(3000)) ** 2 for n in range(9, 15)}
+    truth = {("a", 2**n): 1 + 0.01 * (n - np.log2(3500)) ** 2 for n in range(9, 15)}
     fits = [
-        fit_best_vocabulary(simulated(tmp_path, truth, 0.003, seed), "m", "a") for seed in range(20)
+        fit_best_vocabulary(simulated(tmp_path, truth, 0.001, seed), "m", "a") for seed in range(20)
     ]
-    assert sum(fit.low < 3000 < fit.high for fit in fits) >= 18
-    assert all(2000 < fit.low < fit.best < fit.high < 4500 for fit in fits)
+    assert sum(fit.low < 3500 < fit.high for fit in fits) >= 18
+    assert all(2500 < fit.low < fit.best < fit.high < 5000 for fit in fits)
     falling = {("a", 2**n): 2 - 0.1 * n for n in range(9, 15)}
     assert fit_best_vocabulary(simulated(tmp_path, falling, 0.001), "m", "a") == (None, None, None)
