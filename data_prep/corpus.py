@@ -1,6 +1,7 @@
 """The corpus format: one Arrow IPC file with a row for each document."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,9 @@ SCHEMA = pa.schema(
 
 def open_corpus(path: StrPath) -> pa.Table:
     """Memory-map a corpus file."""
+    if not storage.is_arrow_of(path, "corpus"):
+        Path(path).stat()  # which says so, if it is not there
+        raise ValueError(f"{path} is not a bpe-fast corpus file: make one with `bpe-fast corpus`")
     return storage.read_arrow(path, "corpus")
 
 

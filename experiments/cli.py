@@ -238,7 +238,10 @@ def generate(
     options: dict[str, Any] = {"temperature": temperature, "top_k": top_k, "top_p": top_p}
     options |= {"tokens": tokens, "seed": seed}
     if samples != 1:
-        print(*experiments.generate_batch(run, prompt, samples=samples, **options), sep="\n\n")
+        print(
+            *experiments.generate_batch(run, prompt, samples=samples, **options),
+            sep="\n\n* * *\n\n",
+        )
         return
     for text in experiments.generate(run, prompt, **options):
         print(text, end="", flush=True)

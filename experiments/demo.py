@@ -17,7 +17,7 @@ def main(folder: Path = Path("demo")) -> None:
     results = experiments.sweep(folder / "corpus.arrow", folder, study, progress=True)
     print(summary(folder))
     best = folder / "runs" / results.sort_by("validation_bpb")["run"][0].as_py()
-    print(f"\nA continuation from {best}:")
+    print("\nA continuation:")
     print("".join(experiments.generate(best, "Ἐν ἀρχῇ ἦν ὁ λόγος", tokens=80)))
     print(f"\nReport: {folder / 'report.html'}")
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -53,16 +54,24 @@ def read_run(folder: StrPath) -> dict[str, Any]:
         raise ValueError(f"{path} is damaged: {error}") from error
 
 
+def check_study_folder(folder: Path) -> None:
+    """A study replaces its own earlier output, but nobody else's files of the same names."""
+    names = ("report.html", "results.parquet", "examples.json", "figures", "tables")
+    taken = [name for name in names if (folder / name).exists()]
+    if taken and not any(chain(folder.glob("runs/*/run.json"), folder.glob("trials.parquet"))):
+        raise ValueError(f"{folder} has a {taken[0]} that is no study's: name another folder")
+
+
 def write_study(
     study: Path, header: dict[str, Any], examples: list[dict[str, Any]], **tables: pa.Table
 ) -> None:
-    """The results come last, so that a folder which has them has the rest."""
-    with storage.atomic_file(study / "examples.json") as temporary:
-        temporary.write_text(json.dumps(examples, ensure_ascii=False), "utf-8")
+    """The results come last, so that a folder which has them has the other tables."""
     for name in sorted(tables, key="results".__eq__):
         table = storage.with_header(tables[name], storage.stamp("study", **header))
         with storage.atomic_file(study / f"{name}.parquet") as temporary:
             pq.write_table(table, temporary, compression="zstd")
+    with storage.atomic_file(study / "examples.json") as temporary:
+        temporary.write_text(json.dumps(examples, ensure_ascii=False), "utf-8")
 
 
 def read_results(study: StrPath, name: str = "results") -> pa.Table:

@@ -28,8 +28,11 @@ def sample(
     """
     if not temperature >= 0:
         raise ValueError(f"the temperature must be 0 or more, not {temperature}")
-    if samples < 1 or (top_k is not None and top_k < 1) or not 0 < top_p <= 1:
-        raise ValueError("samples and top_k must be at least 1, and top_p above 0 and at most 1")
+    for name, count in (("samples", samples), ("top_k", top_k)):
+        if count is not None and count < 1:
+            raise ValueError(f"{name} must be at least 1, not {count}")
+    if not 0 < top_p <= 1:
+        raise ValueError(f"top_p must be above 0 and at most 1, not {top_p}")
     if not len(prompt) or not 0 <= min(prompt) <= max(prompt) < model.vocab_size:
         raise ValueError(f"a prompt needs at least one id, and all below {model.vocab_size}")
     random = torch.Generator(model.device).manual_seed(seed)

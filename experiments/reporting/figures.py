@@ -104,7 +104,7 @@ def differences(results: Results, settings: list[Setting]) -> Figure:
         axes, [f"{results.label(s)} − {results.label(results.reference(s))}" for s in settings]
     )
     axes.axvline(0, color="grey", linewidth=1)
-    axes.set_xlabel("difference in test bits per byte, with 95% intervals (hollow: unresolved)")
+    axes.set_xlabel("difference in test bits per byte, with any 95% intervals (hollow: unresolved)")
     return figure
 
 

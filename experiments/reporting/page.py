@@ -45,6 +45,8 @@ def summary(study: StrPath) -> str:
     """The main table and the finding, for a terminal."""
     results = Results(study)
     lines = [summaries.losses(results).text(), summaries.finding(results)]
+    if results.ranked:
+        lines.append(f"Best run: {Path(study, 'runs', results.runs[results.best()][0]['run'])}")
     return "\n".join([*lines, *(f"Failed: {r['run']}: {r['error']}" for r in results.failures)])
 
 

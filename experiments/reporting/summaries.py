@@ -48,6 +48,7 @@ def _finding(results: Results, model: str) -> str:
                 results.label(other).removeprefix(f"{model} ")
             )
     phrases = {"lower": "lower than", "higher": "higher than", "unresolved": "unresolved against"}
+    phrases["no interval"] = "with no interval, which needs two seeds and two test groups, against"
     clauses = [f"{phrases[v]} {_listed(by_verdict[v])}" for v in phrases if v in by_verdict]
     return f"{sentence}: {'; '.join(clauses)}." if clauses else f"{sentence}."
 
@@ -58,9 +59,10 @@ def _listed(names: list[str]) -> str:
 
 def _judged(interval: Interval | None) -> dict[str, Any]:
     if interval is None:
-        return {"difference": None, "margin": None, "verdict": "unresolved"}
+        return {"difference": None, "margin": None, "verdict": "no interval"}
     side = "lower" if interval.estimate < 0 else "higher"
-    verdict = side if interval.is_resolved else "unresolved"
+    undecided = "no interval" if interval.margin is None else "unresolved"
+    verdict = side if interval.is_resolved else undecided
     return {"difference": interval.estimate, "margin": interval.margin, "verdict": verdict}
 
 
@@ -167,7 +169,7 @@ def _by_part(results: Results, caption: str, column: str, names: dict[Any, str])
         if value in shares
         for setting in results.ranked
     ]
-    part = {column: (column, "{}"), "share": ("of the text", "{:.1%}")}
+    part = {column: (column, "{}"), "share": ("share", "{:.1%}")}
     level = {"bpb": ("bits/byte", "{:.4f}")}
     return Table(caption, {**part, **_setting_columns(results), **level, **_DIFFERENCE}, rows)
 
@@ -194,7 +196,7 @@ def all_tables(results: Results) -> dict[str, Table]:
         ),
         "by_author": _by_part(
             results,
-            "Test loss on the authors with the most text. One of a single work has no margin.",
+            "Test loss on the authors with the most text. One with a single work has no interval.",
             "author",
             dict(zip(authors, authors, strict=True)),
         ),

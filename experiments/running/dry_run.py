@@ -1,15 +1,18 @@
 """What a study would run, and about how long that would take."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 import data_prep
 import gpt
 from bpe_fast.storage import StrPath
+from data_prep.corpus import SPLITS
 from experiments.arms import arms_of
 from experiments.running.plan import Run, Size, first_runs, with_seeds
 from experiments.running.source import HELD_OUT, Source, excerpts
@@ -24,6 +27,7 @@ _COLUMNS: Columns = {
     "seed": ("seed", "{}"),
     "rate_factor": ("rates ×", "{:g}"),
     "steps": ("steps", "{:,}"),
+    "epochs": ("epochs", "{:.3g}"),
     "flops": ("FLOPs", "{:.1e}"),
     "seconds": ("seconds", "{:,.1f}"),
 }
@@ -31,13 +35,14 @@ _SCORING_COST = 0.5  # of a held-out token beside a training token: no backward 
 
 
 def dry_run(corpus: StrPath, output: StrPath, study: Study) -> pa.Table:
-    """A row for each run, with its steps and its seconds here; 0 if it is already done. It trains
+    """A row for each run, with its steps and its seconds here; none if it is done. It trains
     the tokenizers and times two steps of each setting, and writes nothing."""
-    source = Source.of(corpus, study.held_out_bytes)
+    source = Source.of(corpus, study)
     documents = source.documents()
     training = data_prep.split_of(documents, "train")
     sample = "".join(excerpts(training, _SAMPLE_BYTES)["text"].to_pylist())
-    held_out_bytes = sum(data_prep.split_of(documents, split)["text"].nbytes for split in HELD_OUT)
+    texts = {split: data_prep.split_of(documents, split)["text"] for split in SPLITS}
+    n_bytes = {split: pc.sum(pc.binary_length(texts[split])).as_py() for split in SPLITS}
     bytes_per_token = {
         arm.name: {
             tokenizer.vocab_size: len(sample.encode()) / len(tokenizer.encode(sample))
@@ -52,16 +57,19 @@ def dry_run(corpus: StrPath, output: StrPath, study: Study) -> pa.Table:
     rows = [
         row
         for (_, arm, size), trials in by_setting.items()
-        for row in _rows(trials, study.seeds, bytes_per_token[arm][size], held_out_bytes)
+        for row in _rows(trials, study.seeds, bytes_per_token[arm][size], n_bytes)
     ]
     return pa.Table.from_pylist(rows)
 
 
 def _rows(
-    trials: list[Run], seeds: int, bytes_per_token: float, held_out_bytes: int
+    trials: list[Run], seeds: int, bytes_per_token: float, n_bytes: Mapping[str, int]
 ) -> Iterator[dict[str, Any]]:
     size = trials[0].size(bytes_per_token)
-    scored_steps = held_out_bytes / bytes_per_token / size.mean_length / size.recipe.batch_size
+    step_bytes = bytes_per_token * size.mean_length * size.recipe.batch_size
+    scored_steps = sum(n_bytes[split] for split in HELD_OUT) / step_bytes
+    work = {"steps": size.recipe.steps, "flops": size.flops}
+    work["epochs"] = size.recipe.steps * step_bytes / n_bytes["train"]
     planned = [(run.identity, run.folder.exists()) for run in trials]
     for seed in range(1, seeds):
         candidates = with_seeds(trials, seeds)[seed::seeds]  # of which the search will choose one
@@ -69,8 +77,8 @@ def _rows(
         planned.append((candidates[0].identity | rate, any(c.folder.exists() for c in candidates)))
     step = 0.0 if all(is_done for _, is_done in planned) else _step_seconds(trials[0], size)
     for identity, is_done in planned:
-        seconds = 0.0 if is_done else step * (size.recipe.steps + _SCORING_COST * scored_steps)
-        yield {**identity, "steps": size.recipe.steps, "flops": size.flops, "seconds": seconds}
+        seconds = None if is_done else step * (size.recipe.steps + _SCORING_COST * scored_steps)
+        yield {**identity, **work, "seconds": seconds}
 
 
 def _step_seconds(run: Run, size: Size) -> float:
@@ -88,8 +96,9 @@ def _step_seconds(run: Run, size: Size) -> float:
 
 def plan_text(plan: pa.Table) -> str:
     to_do = [seconds for seconds in plan["seconds"].to_pylist() if seconds]
+    time = timedelta(seconds=round(sum(to_do)))
     return (
         f"{Table('', _COLUMNS, plan.to_pylist()).text()}\n"
-        f"{len(to_do)} of {len(plan)} runs are still to do: about {sum(to_do) / 60:,.1f} minutes "
-        "on this machine, one at a time and not compiled."
+        f"{len(to_do)} of {len(plan)} runs are still to do: about {time} (h:mm:ss) on this "
+        "machine, one at a time and not compiled."
     )

@@ -1,6 +1,7 @@
 """The text of a study: a corpus file, perhaps with excerpts in place of its held-out splits."""
 
 import re
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import pyarrow.compute as pc
 import data_prep
 from bpe_fast import storage
 from bpe_fast.storage import StrPath
+from experiments.study import Study
 
 HELD_OUT = ("validation", "test")
 _SHORTEST_EXCERPT = 1000  # bytes, so that most of its tokens have a full context
@@ -26,9 +28,16 @@ class Source:
     held_out_bytes: int | None
 
     @classmethod
-    def of(cls, corpus: StrPath, held_out_bytes: int | None) -> "Source":
-        header = storage.header_of(data_prep.open_corpus(corpus))
-        return cls(Path(corpus).resolve(), header["content_hash"], held_out_bytes)
+    def of(cls, corpus: StrPath, study: Study) -> "Source":
+        documents = data_prep.open_corpus(corpus)
+        if study.seeds > 1 and len(data_prep.split_of(documents, "test")["group"].unique()) < 2:
+            warnings.warn(
+                "the test split is one group, so no difference can have an interval: "
+                "build the corpus from more works, or with a larger --held-out",
+                stacklevel=3,
+            )
+        content_hash = storage.header_of(documents)["content_hash"]
+        return cls(Path(corpus).resolve(), content_hash, study.held_out_bytes)
 
     def documents(self) -> pa.Table:
         corpus = data_prep.open_corpus(self.path)

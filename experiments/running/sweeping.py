@@ -22,7 +22,7 @@ from experiments.running.launching import Job, Outcome
 from experiments.running.plan import Run, first_runs, with_seeds
 from experiments.running.sharing import lock
 from experiments.running.source import Source
-from experiments.stored import read_results, read_run
+from experiments.stored import check_study_folder, read_results, read_run
 from experiments.study import Study
 from gpt import compiling, processes
 
@@ -48,7 +48,8 @@ def sweep(
         slurm: Submit the runs as a job array, with these of submitit's `SlurmExecutor` options.
         progress: Show progress bars on a terminal.
     """
-    folder, source = Path(output).resolve(), Source.of(corpus, study.held_out_bytes)
+    folder, source = Path(output).resolve(), Source.of(corpus, study)
+    check_study_folder(folder)
     with ExitStack() as stack:
         launcher = _launcher(workers, slurm, stack)
         # All tokenizers come first, so that a mistake in the grid shows before any long work.

@@ -72,6 +72,8 @@ def test_help(command, name):
         ("encode a.txt", "Missing option"),
         ("show a.txt word", "cannot load the tokenizer a.txt"),
         ("sweep a.txt", "not a bpe-fast corpus"),
+        ("sweep .", "make one with `bpe-fast corpus`"),
+        ("sweep absent.arrow", "absent.arrow: No such file"),
         ("sweep a.txt --vocab-sizes 8k", "takes numbers"),
         ("sweep a.txt --model huge", "choose from"),
         ("sweep a.txt --steps 1 --budget 5", "not both"),

@@ -12,6 +12,7 @@ import data_prep
 import experiments
 import gpt
 from experiments import Arm, Budget, Study
+from experiments.reporting.page import summary
 from experiments.running.plan import Run
 
 PRESET = gpt.Preset(gpt.Shape(1, 2, 32), gpt.Recipe(steps=60, batch_size=16, head_lr=0.02), 96)
@@ -147,6 +148,21 @@ def test_a_failed_run_stops_no_other_and_shows_in_the_report(corpus, tmp_path, o
     )
 
 
+def test_other_peoples_files_are_not_replaced(sweep, tmp_path):
+    (tmp_path / "report.html").write_text("mine")
+    with pytest.raises(ValueError, match="name another folder"):
+        sweep()
+
+
+def test_one_test_group_is_said_to_give_no_interval(books, tmp_path):
+    data_prep.build_from_texts([books[0][:4000]], tmp_path / "c.arrow")
+    with pytest.warns(UserWarning, match="one group"):
+        experiments.sweep(
+            tmp_path / "c.arrow", tmp_path, replace(SMALL, vocab_sizes=[257, 300], seeds=2)
+        )
+    assert "with no interval, which needs two seeds and two test groups" in summary(tmp_path)
+
+
 def test_sizes_that_the_corpus_cannot_fill_are_left_out(sweep):
     with pytest.warns(UserWarning, match="gives at most"):
         assert [row["vocab_size"] for row in sweep(vocab_sizes=[300, 50_000])] == [300]
@@ -156,7 +172,7 @@ def test_sizes_that_the_corpus_cannot_fill_are_left_out(sweep):
 
 def test_a_dry_run_writes_nothing_and_knows_what_is_done(corpus, study, tmp_path):
     plan = experiments.dry_run(corpus, study, replace(STUDY, seeds=3)).to_pylist()
-    assert [(row["seconds"] > 0, row["steps"]) for row in plan] == [
+    assert [(bool(row["seconds"]), row["steps"]) for row in plan] == [
         (s == 2, 60) for s in range(3)
     ] * 4
     searched = experiments.dry_run(corpus, tmp_path, replace(SMALL, seeds=2, rate_factors=[1, 2]))
