@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 from experiments.cli import main
+from experiments.reporting.results import Results
+from experiments.reporting.summaries import losses
 
 ROOT = Path(__file__).parents[1]
 PAGES = [
@@ -28,3 +30,12 @@ def test_examples(page, tmp_path, monkeypatch):
             main(shlex.split(line)[1:])
         assert not exit.value.code
     exec(compile("\n".join(blocks(page, "python")), page.name, "exec"), {})
+
+
+@pytest.mark.parametrize("study", sorted(ROOT.glob("docs/results/*")), ids=lambda path: path.name)
+def test_the_results_page_gives_what_the_stored_tables_do(study):
+    page = (ROOT / "docs/results.md").read_text("utf-8").replace("−", "-")
+    for row in losses(Results(study)).rows:
+        if row["difference"] is not None:
+            bold = "" if row["verdict"] == "unresolved" else "**"
+            assert f"{bold}{row['difference']:+.3f}{bold} ± {row['margin']:.3f}" in page
