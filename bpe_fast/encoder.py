@@ -54,9 +54,9 @@ class Encoder:
         """The ids of a short text with no special token: by one kernel call, where that can do."""
         if len(text) > SHORT_TEXT or (allow_special and any(s in text for s in self._specials)):
             return None
-        short, data = self._short, np.frombuffer(bytearray(text), np.uint8)
         if not self._table:
-            return self._encode_as_block(data)
+            return self._encode_as_block(text)
+        short, data = self._short, np.frombuffer(bytearray(text), np.uint8)
         if self._lacks_bytes:
             self._plan.vocabulary.require_bytes(data)
         arguments = self._table, self._plan.merges, data, *short.working, short.ids
@@ -64,10 +64,10 @@ class Encoder:
         n_ids = self._encode_text(*arguments)
         return None if n_ids == INVALID else short.ids[:n_ids].copy()
 
-    def _encode_as_block(self, data: Array) -> Array:
+    def _encode_as_block(self, text: bytes) -> Array:
         """The thread keeps its worker, with the pieces that it has met, unless that fails."""
         worker, self._short.worker = self._short.worker or self._new_worker(self._plan), None
-        encoded = worker(Block(Batch(data, np.array([0, len(data)])), np.array([NO_SPECIAL]), 0))
+        encoded = worker(Block(Batch.of_one(text), np.array([NO_SPECIAL]), 0))
         self._short.worker = worker
         return encoded.ids
 

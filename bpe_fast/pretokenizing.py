@@ -1,14 +1,14 @@
 """A text's pieces as Python strings, for people to look at."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any, overload
 
-from bpe_fast.blocks import Job, blocks_of
-from bpe_fast.pretokenizers import choose
+from bpe_fast.blocks import BLOCK_BYTES, Job, blocks_of
+from bpe_fast.pretokenizers import Pretokenizer, choose
 from bpe_fast.refining import refine, steps_of
 from bpe_fast.scanner import Scanner
-from bpe_fast.texts import Text
+from bpe_fast.texts import Batch, Text, to_bytes
 
 
 @overload
@@ -42,9 +42,18 @@ def pretokenize(
     chosen = choose(pretokenizer, pattern, suffixes)
     scanner, steps = Scanner(chosen), steps_of(chosen, markers=())
     pieces: list[Any] = []
-    for block in blocks_of([text], Job(chosen, (), threads=1, progress=False)):
-        data, cuts, _ = refine(steps, *scanner.scan(block.parts)[:2])
+    for batch in _batches(to_bytes(text), chosen):
+        data, cuts, _ = scanner.scan(batch)
+        if steps:
+            data, cuts, _ = refine(steps, data, cuts)
         whole = data[: cuts[-1]].tobytes()
         cut = (whole[start:stop] for start, stop in pairwise(cuts.tolist()))
         pieces += map(bytes.decode, cut) if isinstance(text, str) else cut
     return pieces
+
+
+def _batches(text: bytes, cutter: Pretokenizer) -> Iterable[Batch]:
+    """For a short text, looking for blocks would be most of the work."""
+    if len(text) <= BLOCK_BYTES:
+        return [Batch.of_one(text)]
+    return (block.parts for block in blocks_of([text], Job(cutter, (), threads=1, progress=False)))

@@ -26,6 +26,10 @@ class Batch(NamedTuple):
     data: Array
     bounds: Array
 
+    @classmethod
+    def of_one(cls, text: bytes) -> "Batch":
+        return cls(np.frombuffer(text, np.uint8), np.array([0, len(text)]))
+
 
 def to_bytes(text: Text) -> bytes:
     if isinstance(text, bytes):

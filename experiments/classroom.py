@@ -40,7 +40,7 @@ def merge_bytes(text: str) -> None:
 
 def merge_words(text: str) -> None:
     for rule in ("gpt2", "latin-suffix", "latin"):
-        print(f"{rule:>12}:", bpe_fast.pretokenize("arma virumque cano, bene atque tenuine", rule))
+        print(f"{rule:>12}:", bpe_fast.pretokenize("arma virumque cano, bene atque estne", rule))
     n_words = len(set(bpe_fast.pretokenize(text, "latin-suffix")))
     size = 256 + n_words + 1000
     tokenizer = bpe_fast.train(text, size, pretokenizer="latin-suffix", unit="word", max_words=None)
