@@ -7,6 +7,7 @@ from typing import Any
 
 import data_prep
 import gpt
+from bpe_fast import Tokenizer
 from bpe_fast.options import EOS
 from bpe_fast.storage import StrPath
 from experiments.arms import AnyTokenizer, load_tokenizer
@@ -57,6 +58,8 @@ def stream_text(tokenizer: AnyTokenizer, before: list[int], ids: Iterable[int]) 
     can depend on what precedes it, so each stretch is decoded after the one before."""
 
     def text_of(ids: list[int]) -> str:
+        if isinstance(tokenizer, Tokenizer) and not tokenizer.is_lossless:  # it has no spaces
+            return "".join(f" {tokenizer.token_text(token)}" for token in ids)
         return tokenizer.decode(ids).replace(_NO_CHARACTER, "")
 
     before, held = before[-_PROMPT_TAIL:], []

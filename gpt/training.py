@@ -106,8 +106,8 @@ def train(
 
 
 def _logged_steps(steps: int, after: int) -> list[int]:
-    interval = min(math.ceil(steps / _FEWEST_ENTRIES), _MOST_STEPS_AN_ENTRY)
-    logged = {min(_WARM_UP_STEPS, steps), *range(interval, steps, interval), steps}
+    count = max(_FEWEST_ENTRIES, math.ceil(steps / _MOST_STEPS_AN_ENTRY))
+    logged = {min(_WARM_UP_STEPS, steps), *(steps * n // count for n in range(1, count + 1))}
     return sorted(step for step in logged if step > after)
 
 

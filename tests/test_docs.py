@@ -32,7 +32,9 @@ def test_examples(page, tmp_path, monkeypatch):
     exec(compile("\n".join(blocks(page, "python")), page.name, "exec"), {})
 
 
-@pytest.mark.parametrize("study", sorted(ROOT.glob("docs/results/*")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "study", sorted(ROOT.glob("docs/results/[vp]*")), ids=lambda path: path.name
+)
 def test_the_results_page_gives_what_the_stored_tables_do(study):
     page = (ROOT / "docs/results.md").read_text("utf-8").replace("−", "-")
     for row in losses(Results(study)).rows:

@@ -20,3 +20,15 @@ def test_bytes_that_form_no_character_are_left_out():
     tokenizer = bpe_fast.train("a", 257, special_tokens=["[EOS]"])
     ids = np.random.default_rng(0).integers(256, size=3000).tolist() + [0xCE] * 99
     assert "".join(stream_text(tokenizer, [], ids)) == bytes(ids).decode(errors="ignore")
+
+
+def test_tokens_that_have_lost_their_spaces_are_set_apart():
+    options = {
+        "pretokenizer": "hf-whitespace",
+        "unit": "char",
+        "special_tokens": ["[EOS]", "[UNK]"],
+    }
+    tokenizer = bpe_fast.train("arma cano", 99, **options)
+    assert (
+        "".join(stream_text(tokenizer, [], tokenizer.encode("cano arma").tolist())) == " cano arma"
+    )
