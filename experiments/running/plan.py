@@ -13,7 +13,7 @@ from experiments.stored import folder_name
 from experiments.study import Budget, Study
 from gpt.settings import Preset, Recipe
 
-_SLACK = 0.998  # so that plain bytes, a hair more than a token each with [EOS], fit their length
+_SLACK = 0.998  # with [EOS], plain bytes need a hair more than their context, and should keep it
 
 
 class Size(NamedTuple):

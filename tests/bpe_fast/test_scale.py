@@ -143,3 +143,19 @@ def test_it_works_where_no_cache_can_be_written(tmp_path):
     done = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True)
     assert done.stdout.strip() == b"['a', ' b']"
     assert done.stderr.count(b"Compiling kernels") == 1
+
+
+def test_too_many_distinct_pieces_are_refused_while_counting(monkeypatch):
+    monkeypatch.setattr("bpe_fast.counting._MOST_BYTES", 10)
+    assert bpe_fast.train(" arma" * 99, 257, markers=["space"]).vocab_size == 257
+    with pytest.raises(ValueError, match="train on a sample"):
+        bpe_fast.train("arma virumque cano", 257, markers=["space"])
+
+
+def test_a_short_encode_that_is_interrupted_spoils_no_later_one(monkeypatch):
+    tokenizer = bpe_fast.train("arma virumque cano", 260, pretokenizer="latin")
+    tokenizer.encode("arma")
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr("bpe_fast.block_encoder.encode_all", lambda *_: 1 / 0)
+        tokenizer.encode(" virumque")
+    assert tokenizer.decode(tokenizer.encode("arma virumque")) == "arma virumque"

@@ -199,3 +199,12 @@ def test_a_few_documents_of_one_line_are_held_out_whole(tmp_path, prose):
 def test_a_mistyped_division(build):
     with pytest.raises(ValueError, match=r"no TEI division .* 'lettre'"):
         build({"a.xml": tei('<div type="letter">a</div>')}, division="lettre")
+
+
+def test_many_small_files_keep_their_names_around_a_broken_one(tmp_path, monkeypatch):
+    monkeypatch.setattr("data_prep.spool._TABLES_AT_ONCE", 3)
+    for number in range(10):
+        (tmp_path / f"{number}.txt").write_bytes(b"\xff" if number == 4 else b"text %d" % number)
+    rows = data_prep.read_raw(tmp_path).corpus.to_pylist()
+    expected = [(f"{number}.txt", f"text {number}") for number in range(10) if number != 4]
+    assert [(row["id"][-5:], row["text"]) for row in rows] == expected
