@@ -3,7 +3,7 @@
 import hashlib
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -115,8 +115,9 @@ class Arm:
 
 
 def arms_of(arms: str | Sequence[str | Arm]) -> list[Arm]:
+    """Always new ones: an arm remembers its file, which may have changed since the last study."""
     listed = [arms] if isinstance(arms, str) else arms
-    chosen = [Arm.named(arm) if isinstance(arm, str) else arm for arm in listed]
+    chosen = [Arm.named(arm) if isinstance(arm, str) else replace(arm) for arm in listed]
     if not chosen or len({arm.name for arm in chosen}) < len(chosen):
         raise ValueError("give at least one arm, and none twice")
     return chosen

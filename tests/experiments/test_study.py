@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
+import bpe_fast
 import data_prep
 import experiments
 import gpt
@@ -79,6 +80,14 @@ def test_only_what_is_missing_is_made(sweep, monkeypatch):
     monkeypatch.delattr("experiments.running.tokens.TokenArrays.write")
     assert sweep() == [first] and trained == []
     assert sweep(seeds=2, arms=["words", "words+dropout"])[0] == first and trained == [0, 1, 1]
+
+
+def test_a_changed_tokenizer_file_makes_another_run(sweep, books, tmp_path):
+    arm, names = Arm("file", source=str(tmp_path / "t.json")), set()
+    for book in books[:2]:
+        bpe_fast.train(book, 300).save(arm.source)
+        names.add(sweep(arms=[arm])[0]["run"])
+    assert len(names) == 2
 
 
 def test_other_text_or_settings_make_other_runs(books, tmp_path):
