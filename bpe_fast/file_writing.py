@@ -55,8 +55,7 @@ def check_output(path: StrPath) -> None:
 def write(path: StrPath, vocabulary: Vocabulary, options: Options) -> None:
     check_output(path)
     text = json.dumps(document_of(vocabulary, options), ensure_ascii=False)
-    with storage.atomic_file(path) as temporary:
-        temporary.write_text(text, "utf-8")
+    storage.write_text(path, text)
 
 
 def document_of(vocabulary: Vocabulary, options: Options) -> Json:

@@ -44,6 +44,12 @@ def atomic_file(path: StrPath) -> Iterator[Path]:
         (staging / target.name).replace(target)
 
 
+def write_text(path: StrPath, text: str) -> None:
+    """Atomically, as UTF-8, and with its line ends as they are."""
+    with atomic_file(path) as temporary:
+        temporary.write_text(text, "utf-8", newline="")
+
+
 @contextmanager
 def atomic_folder(path: StrPath, own_files: tuple[str, ...]) -> Iterator[Path]:
     """Like `atomic_file`, for a folder. It replaces only a folder that is empty or holds exactly

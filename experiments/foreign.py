@@ -5,7 +5,6 @@ import json
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -70,5 +69,4 @@ class ForeignTokenizer:
         return self._runner.decode(np.asarray(ids).tolist(), skip_special_tokens=False)
 
     def save(self, path: StrPath) -> None:
-        with storage.atomic_file(Path(path)) as temporary:
-            temporary.write_text(self._json, "utf-8")
+        storage.write_text(path, self._json)

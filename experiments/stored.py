@@ -3,9 +3,10 @@
 import hashlib
 import json
 import re
+from collections.abc import Mapping
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -35,6 +36,18 @@ _RESULT_COLUMNS = [
     (pa.string(), "bpe_fast torch numba python device precision"),
 ]
 RESULTS = pa.schema((name, kind) for kind, names in _RESULT_COLUMNS for name in names.split())
+
+
+class Setting(NamedTuple):
+    """What the runs of several seeds or rates share."""
+
+    model: str
+    arm: str
+    vocab_size: int
+
+    @classmethod
+    def of(cls, row: Mapping[str, Any]) -> "Setting":
+        return cls(*(row[name] for name in cls._fields))
 
 
 def folder_name(label: str, settings: Any) -> str:
@@ -70,8 +83,7 @@ def write_study(
         table = storage.with_header(tables[name], storage.stamp("study", **header))
         with storage.atomic_file(study / f"{name}.parquet") as temporary:
             pq.write_table(table, temporary, compression="zstd")
-    with storage.atomic_file(study / "examples.json") as temporary:
-        temporary.write_text(json.dumps(examples, ensure_ascii=False), "utf-8")
+    storage.write_text(study / "examples.json", json.dumps(examples, ensure_ascii=False))
 
 
 def read_results(study: StrPath, name: str = "results") -> pa.Table:

@@ -67,7 +67,8 @@ def train(
     if compiled is None:
         compiled = compiling.is_worthwhile(model.shape, step_flops * recipe.steps, model.device)
     with _naming_the_remedy(recipe):
-        trainer, identity = Trainer(model, recipe, scored, compiled), _identity(windows, seed)
+        trainer = Trainer(model, recipe, scored, compiled)
+        identity = _identity(windows, seed) if checkpoint else {}  # it reads all the tokens
         log: list[Entry] = []
         if checkpoint and Path(checkpoint).exists():
             log = load_checkpoint(checkpoint, trainer, identity)

@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 
-from experiments.reporting.results import Results, Setting
-from experiments.stored import FREQUENCIES
+from experiments.reporting.results import Results
+from experiments.stored import FREQUENCIES, Setting
 
 # DejaVu Sans comes with matplotlib and has polytonic Greek. Journals refuse fonts of type 3.
 STYLE: Any = {"font.family": "DejaVu Sans", "pdf.fonttype": 42, "text.parse_math": False}

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from bpe_fast import storage
 from bpe_fast.storage import StrPath
 from experiments.reporting import figures, summaries
-from experiments.reporting.results import Results, Setting
-from experiments.stored import read_examples
+from experiments.reporting.results import Results
+from experiments.stored import Setting, read_examples
 from experiments.tables import Table
 
 
@@ -32,12 +32,9 @@ def write_report(study: StrPath) -> Path:
         seeds=[len(runs) for runs in results.runs.values()],
         tables=tables,
         images={name: b64encode(image).decode() for name, image in images.items()},
-        examples={
-            results.label(Setting(*(example[name] for name in Setting._fields))): example
-            for example in read_examples(study)
-        },
+        examples={results.label(Setting.of(example)): example for example in read_examples(study)},
     )
-    _write(folder / "report.html", page)
+    storage.write_text(folder / "report.html", page)
     return folder / "report.html"
 
 
@@ -59,11 +56,6 @@ def save_figure(figure: Figure, stem: Path) -> bytes:
     return image
 
 
-def _write(path: Path, text: str) -> None:
-    with storage.atomic_file(path) as temporary:
-        temporary.write_text(text, "utf-8", newline="")
-
-
 def _write_figures(results: Results, study: Path) -> dict[str, bytes]:
     images = {}
     with matplotlib.rc_context(figures.STYLE):
@@ -80,8 +72,8 @@ def _write_tables(results: Results, study: Path) -> dict[str, Table]:
     for name, table in summaries.all_tables(results).items():
         if table.rows:
             tables[name] = table
-            _write(study / "tables" / f"{name}.tex", table.latex())
-            _write(study / "tables" / f"{name}.csv", table.csv())
+            storage.write_text(study / "tables" / f"{name}.tex", table.latex())
+            storage.write_text(study / "tables" / f"{name}.csv", table.csv())
         else:
             _remove(study / "tables" / name, ".tex", ".csv")
     return tables

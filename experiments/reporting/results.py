@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from functools import cache
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
@@ -12,13 +12,7 @@ import pyarrow.compute as pc
 from bpe_fast import storage
 from bpe_fast.storage import StrPath
 from experiments.reporting.intervals import Array, Interval, paired_interval
-from experiments.stored import read_results
-
-
-class Setting(NamedTuple):
-    model: str
-    arm: str
-    vocab_size: int
+from experiments.stored import Setting, read_results
 
 
 class Results:
@@ -32,7 +26,7 @@ class Results:
         self.runs: dict[Setting, list[dict[str, Any]]] = {}
         for row in rows:
             if not row["error"]:
-                self.runs.setdefault(Setting(*map(row.get, Setting._fields)), []).append(row)
+                self.runs.setdefault(Setting.of(row), []).append(row)
         self.ranked = [setting for setting, runs in self.runs.items() if runs[0]["lossless"]]
         self.parts, self.curves = read_results(study, "parts"), read_results(study, "curves")
         if any(storage.header_of(other) != self.header for other in (self.parts, self.curves)):

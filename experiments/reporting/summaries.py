@@ -6,8 +6,8 @@ from scipy.stats import spearmanr
 
 from experiments.reporting.best_vocabulary import fit_best_vocabulary
 from experiments.reporting.intervals import Interval
-from experiments.reporting.results import Results, Setting
-from experiments.stored import FREQUENCIES
+from experiments.reporting.results import Results
+from experiments.stored import FREQUENCIES, Setting
 from experiments.tables import SETTING_COLUMNS, Columns, Table
 
 _MOST_AUTHORS = 8

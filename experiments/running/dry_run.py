@@ -1,6 +1,7 @@
 """What a study would run, and about how long that would take."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ import gpt
 from bpe_fast.storage import StrPath
 from data_prep.corpus import SPLITS
 from experiments.arms import arms_of
-from experiments.running.plan import Run, Size, first_runs, with_seeds
+from experiments.running.plan import Run, Size, by_setting, first_runs
 from experiments.running.source import HELD_OUT, Source, excerpts
 from experiments.study import Study
 from experiments.tables import SETTING_COLUMNS, Columns, Table
@@ -51,12 +52,10 @@ def dry_run(corpus: StrPath, output: StrPath, study: Study) -> pa.Table:
         for arm in arms_of(study.arms)
     }
     sizes = {arm: list(by_size) for arm, by_size in bytes_per_token.items()}
-    by_setting: dict[tuple[str, str, int], list[Run]] = {}
-    for run in first_runs(study, Path(output).resolve(), source, sizes):
-        by_setting.setdefault(run.setting, []).append(run)
+    runs = first_runs(study, Path(output).resolve(), source, sizes)
     rows = [
         row
-        for (_, arm, size), trials in by_setting.items()
+        for (_, arm, size), trials in by_setting(runs).items()
         for row in _rows(trials, study.seeds, bytes_per_token[arm][size], n_bytes)
     ]
     return pa.Table.from_pylist(rows)
@@ -72,7 +71,7 @@ def _rows(
     work["epochs"] = size.recipe.steps * step_bytes / n_bytes["train"]
     planned = [(run.identity, run.folder.exists()) for run in trials]
     for seed in range(1, seeds):
-        candidates = with_seeds(trials, seeds)[seed::seeds]  # of which the search will choose one
+        candidates = [replace(run, seed=seed) for run in trials]  # the search will choose one
         rate = {"rate_factor": None} if trials[1:] else {}
         planned.append((candidates[0].identity | rate, any(c.folder.exists() for c in candidates)))
     step = 0.0 if all(is_done for _, is_done in planned) else _step_seconds(trials[0], size)

@@ -107,8 +107,6 @@ def worker_environments(count: int) -> list[dict[str, str]]:
 
 def on_slurm(options: Mapping[str, Any], jobs: Sequence[Job]) -> Iterator[Outcome]:
     """One job array, which goes on if this process ends."""
-    if not jobs:
-        return
     try:
         executor = submitit.SlurmExecutor(jobs[0].run.study / "slurm", _MOST_REQUEUES)
         chosen = {**_SLURM_DEFAULTS, **options}

@@ -1,7 +1,7 @@
 """The runs that a study stands for, and the size of each."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from experiments.arms import Arm, arms_of
 from experiments.running import tokens
 from experiments.running.source import Source
-from experiments.stored import folder_name
+from experiments.stored import Setting, folder_name
 from experiments.study import Budget, Study
 from gpt.settings import Preset, Recipe
 
@@ -41,8 +41,8 @@ class Run:
     rate_factor: float
 
     @property
-    def setting(self) -> tuple[str, str, int]:
-        return self.model, self.arm.name, self.vocab_size
+    def setting(self) -> Setting:
+        return Setting(self.model, self.arm.name, self.vocab_size)
 
     @property
     def label(self) -> str:
@@ -51,8 +51,7 @@ class Run:
 
     @property
     def identity(self) -> dict[str, Any]:
-        names = dict(zip(("model", "arm", "vocab_size"), self.setting, strict=True))
-        return {**names, "seed": self.seed, "rate_factor": self.rate_factor}
+        return {**self.setting._asdict(), "seed": self.seed, "rate_factor": self.rate_factor}
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -114,6 +113,13 @@ def first_runs(
             for size in sizes[arm.name]:
                 for factor in dict.fromkeys(map(float, study.rate_factors)):
                     yield Run(folder, source, model, preset, study.budget, arm, size, 0, factor)
+
+
+def by_setting(runs: Iterable[Run]) -> dict[Setting, list[Run]]:
+    grouped: dict[Setting, list[Run]] = {}
+    for run in runs:
+        grouped.setdefault(run.setting, []).append(run)
+    return grouped
 
 
 def with_seeds(runs: Sequence[Run], seeds: int) -> list[Run]:

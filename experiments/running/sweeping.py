@@ -19,7 +19,7 @@ from experiments.reporting.page import write_report
 from experiments.running import launching, tokens
 from experiments.running.collecting import collect
 from experiments.running.launching import Job, Outcome
-from experiments.running.plan import Run, first_runs, with_seeds
+from experiments.running.plan import Run, by_setting, first_runs, with_seeds
 from experiments.running.sharing import lock
 from experiments.running.source import Source
 from experiments.stored import check_study_folder, read_results, read_run
@@ -129,7 +129,4 @@ def _best_rates(trials: Sequence[Run]) -> list[Run]:
             read_run(run.folder)["result"]["validation_loss"] if run.folder.exists() else math.inf
         )
 
-    by_setting = defaultdict(list)
-    for run in trials:
-        by_setting[run.setting].append(run)
-    return [min(runs, key=loss) for runs in by_setting.values()]
+    return [min(runs, key=loss) for runs in by_setting(trials).values()]

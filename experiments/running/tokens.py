@@ -36,8 +36,7 @@ def prepare(
                 folder = folders[tokenizer.vocab_size]
                 TokenArrays.write(folder, documents, tokenizer, progress=progress)
                 metrics = tokenizer_metrics.measure(tokenizer, texts)
-                with storage.atomic_file(folder.with_suffix(".json")) as temporary:
-                    temporary.write_text(json.dumps(metrics, indent=2), "utf-8")
+                storage.write_text(folder.with_suffix(".json"), json.dumps(metrics, indent=2))
     return [size for size, folder in folders.items() if _is_ready(folder)]
 
 

@@ -6,7 +6,8 @@ from experiments import stored
 from experiments.reporting import summaries
 from experiments.reporting.best_vocabulary import fit_best_vocabulary
 from experiments.reporting.intervals import paired_interval
-from experiments.reporting.results import Results, Setting
+from experiments.reporting.results import Results
+from experiments.stored import Setting
 
 
 @pytest.mark.parametrize(("n_groups", "unevenness"), [(3, 0), (30, 0), (30, 1.5)])
