@@ -14,7 +14,7 @@ from bpe_fast import storage
 from bpe_fast.arrays import Ids, Int64s, id_dtype
 from bpe_fast.options import EOS
 from bpe_fast.storage import StrPath
-from bpe_fast.streaming.encoding import Encoded
+from bpe_fast.streaming.workers import Encoded
 from bpe_fast.tokenizer import Tokenizer
 
 _FILES = ("tokens.npy", "documents.arrow", "tokenizer.json")

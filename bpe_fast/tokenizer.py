@@ -14,10 +14,11 @@ from bpe_fast.formats import reading, tiktoken_export, writing
 from bpe_fast.models.model import Model
 from bpe_fast.options import Options
 from bpe_fast.storage import StrPath
-from bpe_fast.streaming.encoding import Encoded, Encoder, collected
+from bpe_fast.streaming.encoding import Encoder, collected
 from bpe_fast.streaming.joining import join_bytes, join_ids
 from bpe_fast.streaming.pieces import pieces_of
 from bpe_fast.streaming.texts import Text, Texts, known_size, to_bytes
+from bpe_fast.streaming.workers import Encoded
 
 if TYPE_CHECKING:
     import tiktoken

@@ -14,7 +14,7 @@ from bpe_fast.models.byte_spelling import ALPHABET
 from bpe_fast.options import Options
 from bpe_fast.pretokenization.patterns import Pretokenizer
 from bpe_fast.streaming.counting import TrainingText
-from bpe_fast.streaming.encoding import PieceEncoder
+from bpe_fast.streaming.piece_encoder import PieceEncoder
 
 
 class Model(ABC):

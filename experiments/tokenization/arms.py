@@ -20,7 +20,7 @@ from bpe_fast.models.model import check_special_tokens
 from bpe_fast.options import EOS, Options
 from bpe_fast.pretokenization import unicode
 from bpe_fast.storage import StrPath
-from bpe_fast.streaming.encoding import Encoded
+from bpe_fast.streaming.workers import Encoded
 from experiments.tokenization.arm_names import MODIFIERS, RECIPES, is_file_or_hub_name
 from experiments.tokenization.interface import StudyTokenizer
 

@@ -18,7 +18,7 @@ from bpe_fast.arrays import Ids, Int64s, id_dtype, offsets_of
 from bpe_fast.errors import InputError
 from bpe_fast.models.byte_spelling import ALPHABET, unspell
 from bpe_fast.storage import StrPath
-from bpe_fast.streaming.encoding import Encoded
+from bpe_fast.streaming.workers import Encoded
 
 _CHARACTERS_AT_ONCE = 1 << 22
 _BYTE_NAME = re.compile("<0x([0-9A-Fa-f]{2})>")

@@ -11,7 +11,7 @@ from bpe_fast.arrays import IdRows, Ids, Int64s, offsets_of
 from bpe_fast.storage import StrPath
 
 if TYPE_CHECKING:  # reports use this module, and should not wait for numba
-    from bpe_fast.streaming.encoding import Encoded
+    from bpe_fast.streaming.workers import Encoded
 
 
 class StudyTokenizer(Protocol):

@@ -92,7 +92,7 @@ def test_special_tokens_are_plain_text_by_default(greek):
 
 
 def test_a_thread_that_forgets_its_pieces_gives_the_same_ids(greek, tiny_blocks, monkeypatch):
-    monkeypatch.setattr("bpe_fast.streaming.encoding._MOST_REMEMBERED", 50)
+    monkeypatch.setattr("bpe_fast.streaming.workers._MOST_REMEMBERED", 50)
     text = long_mixture(random.Random(1), 2000, valid=False)
     assert greek.encode(text).tolist() == reference_ids(greek, text)
 

@@ -24,7 +24,8 @@ from bpe_fast.parallel import map_in_order
 from bpe_fast.pretokenization.patterns import PRETOKENIZERS, Pretokenizer
 from bpe_fast.streaming.blocks import blocks_of_pieces
 from bpe_fast.streaming.counting import TrainingText
-from bpe_fast.streaming.encoding import Encoder, PieceEncoder, collected
+from bpe_fast.streaming.encoding import Encoder, collected
+from bpe_fast.streaming.piece_encoder import PieceEncoder
 
 
 class Bpe(Model):

@@ -24,7 +24,7 @@ from bpe_fast.kernels.merge_lookup import LEFT, LENGTH, MERGED, RIGHT, MergeTabl
 from bpe_fast.kernels.scan import INVALID, ScanTable
 from bpe_fast.kernels.trie import NO_TOKEN
 from bpe_fast.models.bpe.vocabulary import Vocabulary
-from bpe_fast.streaming.encoding import Dropout, PieceEncoder, TextEncoder
+from bpe_fast.streaming.piece_encoder import Dropout, PieceEncoder, TextEncoder
 from bpe_fast.streaming.piece_table import PieceTable
 
 

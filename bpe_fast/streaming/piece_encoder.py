@@ -1,0 +1,60 @@
+"""The interface through which a model turns pieces into ids."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from bpe_fast.arrays import IdRows, Ids, Int64s, Pieces
+from bpe_fast.errors import InputError
+from bpe_fast.kernels.scan import ScanTable
+
+TextEncoder = Callable[[bytes], Ids | None]
+
+
+class Dropout(NamedTuple):
+    """The settings of BPE-dropout: the chance that a merge is passed over, and the random seed."""
+
+    probability: float
+    seed: int
+
+
+class PieceEncoder(ABC):
+    """The interface through which a model turns pieces into ids. Each thread gets its own.
+
+    Attributes:
+        dtype: The dtype of the ids that `encode` returns.
+        needs_whole_texts: Whether `finish` must get each text whole, never split between blocks.
+    """
+
+    dtype: type[np.uint16 | np.uint32]
+    needs_whole_texts = False
+
+    @abstractmethod
+    def encode(self, pieces: Pieces) -> IdRows:
+        """Return a row of ids for each piece. The caller reuses it whenever that piece recurs."""
+
+    def encode_with_dropout(self, pieces: Pieces, dropout: Dropout, origins: Int64s) -> IdRows:
+        """Return a row of ids for each piece, encoded with BPE-dropout.
+
+        `origins` has a number for each piece that identifies its place in the input. A piece's
+        random draws follow from that and the seed alone. A model with no dropout raises
+        `InputError`.
+        """
+        raise InputError("this model has no dropout")
+
+    def finish(self, texts: IdRows) -> IdRows:
+        """Return the final ids of each text, given the ids of its pieces laid end to end.
+
+        By default they are unchanged. A model whose merges cross pieces applies those merges here.
+        """
+        return texts
+
+    def text_encoder(self, table: ScanTable, longest: int) -> TextEncoder | None:
+        """Return a function from a short text's bytes to its ids, or None if the model has none.
+
+        The function cuts the text by `table` and encodes it in one go. It takes up to `longest`
+        bytes, and returns None if they are not UTF-8.
+        """
+        return None

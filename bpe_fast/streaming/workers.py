@@ -1,0 +1,129 @@
+"""Encode the blocks that one thread gets: scan them, and have the model encode their pieces."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from bpe_fast.arrays import PADDING, IdRows, Ids, Int64s, PieceGroups, Ragged, with_room
+from bpe_fast.pretokenization.patterns import Pretokenizer
+from bpe_fast.pretokenization.scanner import Scanner
+from bpe_fast.streaming.blocks import Block
+from bpe_fast.streaming.joining import join_into
+from bpe_fast.streaming.piece_encoder import Dropout, PieceEncoder
+from bpe_fast.streaming.piece_table import PieceTable
+from bpe_fast.streaming.special_tokens import NO_SPECIAL
+from bpe_fast.streaming.texts import batch_of_one
+
+_MOST_REMEMBERED = 1 << 26  # bytes of distinct pieces after which a thread starts a new table
+_MOST_PARTS_A_BYTE = 4  # and so ids, for a lone capital that gets two markers and a space
+
+
+class Encoded(NamedTuple):
+    """The next stretch of a stream of ids.
+
+    Attributes:
+        ids: The ids. They may begin or end in the middle of a text.
+        text_ends: The positions in `ids` at which texts end.
+    """
+
+    ids: Ids
+    text_ends: Int64s
+
+
+class Job(NamedTuple):
+    """What a worker needs of a tokenizer.
+
+    Attributes:
+        new_piece_encoder: Returns a new encoder of pieces, for one thread.
+        pretokenizer: Cuts the text into pieces.
+        special_ids: The id for each value in a block's `terminators`.
+    """
+
+    new_piece_encoder: Callable[[], PieceEncoder]
+    pretokenizer: Pretokenizer
+    special_ids: Int64s
+
+
+class Worker(ABC):
+    """Encodes the blocks that one thread gets."""
+
+    def __init__(self, job: Job) -> None:
+        self._pretokenizer, self._special_ids = job.pretokenizer, job.special_ids
+        self._new_piece_encoder = job.new_piece_encoder
+        self._scanner = Scanner(job.pretokenizer)
+
+    def __call__(self, block: Block) -> Encoded:
+        ids, offsets = self._encode(self._scanner.scan(block.parts), block.start)
+        ends, is_special = offsets[1:][: len(block.terminators)], block.terminators != NO_SPECIAL
+        if is_special.any():
+            ids = np.insert(ids, ends[is_special], self._special_ids[block.terminators[is_special]])
+            ends = (ends + np.cumsum(is_special))[~is_special]
+        return Encoded(ids, ends)
+
+    @abstractmethod
+    def _encode(self, texts: PieceGroups, start: int) -> IdRows:
+        """Return a row of ids for each part of a block, given the pattern's matches in each.
+
+        The matches are not yet refined. `start` is how many bytes of plain text precede the block.
+        """
+
+
+class CachingWorker(Worker):
+    """Encodes blocks by remembering each piece's ids, and copying them when the piece recurs."""
+
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        self._forget()
+        self._joined = np.empty(0, self._piece_encoder.dtype)
+
+    def encode_text(self, text: bytes) -> Ids:
+        try:
+            return self(Block(batch_of_one(text), np.array([NO_SPECIAL]), 0)).ids
+        except BaseException:
+            self._forget()  # the table may hold pieces whose ids were never stored
+            raise
+
+    def _forget(self) -> None:
+        self._table, self._piece_encoder = PieceTable(), self._new_piece_encoder()
+        self._known: IdRows = Ragged(np.zeros(0, self._piece_encoder.dtype), np.zeros(1, np.int64))
+
+    def _encode(self, texts: PieceGroups, start: int) -> IdRows:
+        if self._table.n_bytes > _MOST_REMEMBERED:
+            self._forget()
+        n_known = len(self._table)
+        numbers = self._table.add(texts.values)
+        if len(self._table) > n_known:
+            parts, groups = self._pretokenizer.refine(self._table.since(n_known))
+            ids, offsets = self._piece_encoder.encode(parts)
+            self._remember(n_known, Ragged(ids, offsets[groups]))
+        ids_a_byte = _MOST_PARTS_A_BYTE if self._pretokenizer.steps else 1
+        self._joined = with_room(self._joined, int(texts.values.offsets[-1]) * ids_a_byte, keep=0)
+        offsets = join_into(self._known, Ragged(numbers, texts.offsets), self._joined)
+        return self._piece_encoder.finish(Ragged(self._joined[: offsets[-1]].copy(), offsets))
+
+    def _remember(self, n_known: int, new: IdRows) -> None:
+        n_ids = self._known.offsets[n_known]
+        ids = with_room(self._known.values, n_ids + len(new.values) + PADDING, keep=n_ids)
+        offsets = with_room(self._known.offsets, n_known + len(new.offsets), keep=n_known)
+        ids[n_ids : n_ids + len(new.values)] = new.values
+        offsets[n_known : n_known + len(new.offsets)] = n_ids + new.offsets
+        self._known = Ragged(ids, offsets)
+
+
+class DropoutWorker(Worker):
+    """Encodes blocks with BPE-dropout, so that every occurrence of a piece is encoded anew."""
+
+    def __init__(self, job: Job, dropout: Dropout) -> None:
+        super().__init__(job)
+        self._piece_encoder, self._dropout = job.new_piece_encoder(), dropout
+
+    def _encode(self, texts: PieceGroups, start: int) -> IdRows:
+        parts, groups = self._pretokenizer.refine(texts.values)
+        # A part's origin is unique: it adds the part's place in its piece to the piece's place.
+        places = start + texts.values.offsets[:-1].astype(np.int64)
+        origins = np.repeat(_MOST_PARTS_A_BYTE * places - groups[:-1], np.diff(groups))
+        origins += np.arange(len(origins))
+        ids, offsets = self._piece_encoder.encode_with_dropout(parts, self._dropout, origins)
+        return Ragged(ids, offsets[groups[texts.offsets]])
