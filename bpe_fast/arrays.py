@@ -3,6 +3,9 @@
 Kernels check neither dtypes nor bounds, so annotations name the dtype of every array.
 """
 
+import math
+import mmap
+from contextlib import suppress
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -23,6 +26,8 @@ Json: TypeAlias = dict[str, Any]
 
 # Kernels load and store many bytes at once, so their buffers end in this many spare elements.
 PADDING = 64
+
+_CACHE_LINE, _HUGE_PAGE = 64, 1 << 21
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 Values = TypeVar("Values", covariant=True)
@@ -86,6 +91,35 @@ def padded(array: NDArray[Scalar]) -> NDArray[Scalar]:
     return np.append(array, np.zeros(PADDING, array.dtype))
 
 
+def read_only(array: NDArray[Scalar]) -> NDArray[Scalar]:
+    """Return a view of the array that cannot be written.
+
+    numba compiles a kernel anew for such arrays, so text, which may be either, is always passed so.
+    """
+    view = array.view()
+    view.setflags(write=False)
+    return view
+
+
+def zeros(shape: int | tuple[int, ...], dtype: type[Scalar]) -> NDArray[Scalar]:
+    """Return an array of zeros for a table that is read at random. Untouched pages cost nothing.
+
+    A large one starts at a huge page, which spares the processor most translations of addresses and
+    keeps each row of up to 64 bytes in one cache line. It goes back to the system when it is freed.
+    """
+    size = math.prod(shape) if isinstance(shape, tuple) else shape
+    n_bytes = int(size) * np.dtype(dtype).itemsize
+    if n_bytes < _HUGE_PAGE // 8:
+        memory, alignment = np.zeros(n_bytes + _CACHE_LINE, np.uint8), _CACHE_LINE
+    else:
+        pages = mmap.mmap(-1, (n_bytes // _HUGE_PAGE + 2) * _HUGE_PAGE, access=mmap.ACCESS_COPY)
+        with suppress(AttributeError, OSError):  # only Linux has such pages, and may refuse them
+            pages.madvise(mmap.MADV_HUGEPAGE)
+        memory, alignment = np.frombuffer(pages, np.uint8), _HUGE_PAGE
+    start = -memory.ctypes.data % alignment
+    return memory[start : start + n_bytes].view(dtype).reshape(shape)
+
+
 def with_room(array: NDArray[Scalar], length: int, keep: int | None = None) -> NDArray[Scalar]:
     """Return the array if it has at least `length` rows, and otherwise a longer copy.
 
@@ -94,7 +128,7 @@ def with_room(array: NDArray[Scalar], length: int, keep: int | None = None) -> N
     """
     if len(array) >= length:
         return array
-    grown = np.zeros((max(length, 2 * len(array)), *array.shape[1:]), array.dtype)
+    grown = zeros((max(length, 2 * len(array)), *array.shape[1:]), array.dtype.type)
     kept = array[:keep]
     grown[: len(kept)] = kept
     return grown

@@ -2,7 +2,14 @@
 
 from bpe_fast.arrays import Ids, Int64s, Integers
 from bpe_fast.kernels.jit import inline, kernel
-from bpe_fast.kernels.machine import CHUNK, chunk_length, load_chunk, store_chunk, unsigned
+from bpe_fast.kernels.machine import (
+    CHUNK,
+    chunk_length,
+    keep_loops_plain,
+    load_chunk,
+    store_chunk,
+    unsigned,
+)
 
 
 @inline
@@ -12,6 +19,7 @@ def copy_row(target: Integers, to: int, source: Integers, start: int, stop: int)
     It copies CHUNK bytes at a time, so it reads up to that many after `stop` and overwrites as many
     after the copy. Both arrays must have that room, and the same dtype.
     """
+    keep_loops_plain()
     store_chunk(target, to, load_chunk(source, start))
     done = step = chunk_length(source)
     while done < stop - start:

@@ -1,39 +1,44 @@
 """Number the distinct pieces of a text in the order in which they first occur.
 
-A piece's *key* is one chunk of 32 bytes: its first 31 bytes, zero-filled, and its length. Nearly
-every piece is that short and sits in the first slot that its key hashes to, so a batch of pieces is
-first put through small loops that assume as much. Each loop prefetches the memory that the next one
-needs. The pieces that those loops miss are then looked up one by one.
+A piece's *key* is one chunk of 32 bytes: its first 31 bytes, zero-filled, and its length. The key
+and what is known of the piece share a *row* of one cache line. A batch of pieces is first put
+through small loops that guess each one's row and prefetch it. A piece that fails to match the row
+that was guessed is then looked up alone.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from bpe_fast.arrays import Int64s, UInt8s, UInt32s
+from bpe_fast.arrays import Int64s, UInt8s, UInt32s, zeros
 from bpe_fast.kernels.gather import copy_row
 from bpe_fast.kernels.jit import inline, kernel
 from bpe_fast.kernels.machine import (
     CHUNK,
+    GOLDEN_RATIO,
+    hash_chunks,
+    keep_loops_plain,
     load_chunk,
     load_word,
     mask_chunk,
     mix,
     prefetch,
     same_chunk,
+    seldom,
     signed,
     store_chunk,
     unsigned,
 )
 
 BATCH = 256
+ROW_WORDS, PAYLOAD = 8, 4  # the int64s in a row, and the first of those that follow the key
+N_PIECES, N_SLOTS = 0, 1  # places in `HashTable.used`
 
-# For a piece of n bytes, row min(n, CHUNK) of _KEPT masks the bytes that its key keeps, and that
-# row of _LENGTH holds the key's last byte.
-_IS_LAST = np.arange(CHUNK) == CHUNK - 1
-_KEPT = np.where(np.tri(CHUNK + 1, CHUNK, -1, bool) & ~_IS_LAST, 0xFF, 0).astype(np.uint8)
-_LENGTH = np.outer(np.arange(CHUNK + 1), _IS_LAST).astype(np.uint8)
-_SALT = tuple(np.random.default_rng(0).integers(1 << 62, 1 << 64, 4, np.uint64))
+# For a piece of n bytes, row min(n, CHUNK) has two chunks: a mask of the bytes that its key keeps,
+# and the key's last byte. Kernels take it as an argument, since numba does not align its constants.
+KEY_SHAPES = zeros((CHUNK + 1, 2 * CHUNK), np.uint8)
+KEY_SHAPES[:, : CHUNK - 1] = 0xFF * np.tri(CHUNK + 1, CHUNK - 1, -1)
+KEY_SHAPES[:, -1] = range(CHUNK + 1)
 
 
 class HashTable(NamedTuple):
@@ -43,87 +48,106 @@ class HashTable(NamedTuple):
     *long*, and is compared by its text instead of its key.
 
     Attributes:
-        slots: An open-addressing table of entries, with 0 in an empty slot. Its length is a power
-            of two, and it is never full.
-        keys: The key of each entry, in the CHUNK bytes from `entry * CHUNK` on. Entry 0 and long
-            pieces have zeros, which match no key.
-        hashes: The hash of each piece, by its number, from which larger `slots` can be filled.
+        slots: An open-addressing table in the first `used[N_SLOTS]` elements, a power of two. An
+            empty slot holds 0. Any other holds an entry, and in the bits above that its hash. The
+            array has four elements for each piece that it has room for.
+        rows: For each entry, ROW_WORDS words: its key, and a payload that starts as zeros. Entry 0
+            and long pieces have zeros for a key, which match no piece.
+        hashes: The hash of each piece, by its number, from which more slots can be filled.
         text: The bytes of the pieces, end to end and padded.
         offsets: Piece n is `text[offsets[n] : offsets[n + 1]]`.
+        used: The numbers of pieces and of slots.
+        key_shapes: KEY_SHAPES.
+        batch_keys: Working memory for the keys of BATCH pieces.
+        batch_hashes: Working memory for the hashes of those keys.
+        batch_entries: Working memory for the entries that those pieces seem to have.
     """
 
     slots: UInt32s
-    keys: UInt8s
+    rows: Int64s
     hashes: UInt32s
     text: UInt8s
     offsets: Int64s
-
-
-class Lookups(NamedTuple):
-    """Working memory for looking up a batch of at most BATCH pieces.
-
-    Attributes:
-        keys: The key of each piece of the batch, in BATCH * CHUNK bytes.
-        hashes: The hash of each of those BATCH keys.
-        missed: The indices in the batch of the pieces that their first slots did not hold.
-    """
-
-    keys: UInt8s
-    hashes: UInt32s
-    missed: UInt32s
+    used: Int64s
+    key_shapes: UInt8s
+    batch_keys: UInt8s
+    batch_hashes: UInt32s
+    batch_entries: UInt32s
 
 
 @inline
-def _key(keys: UInt8s, place: int) -> Any:
-    return load_chunk(keys, place * CHUNK)
+def _key(table: HashTable, place: int) -> Any:
+    return load_chunk(table.batch_keys, place * CHUNK)
+
+
+@inline
+def _next_likely(slots: UInt32s, mask: int, slot: int, digest: int) -> int:
+    """Return the first slot from `slot` on that is empty or has the upper bits of this hash."""
+    while slots[unsigned(slot)] ^ digest > mask and slots[unsigned(slot)]:
+        slot = slot + 1 & mask
+    return slot
 
 
 @kernel
-def _hash_keys(table: HashTable, batch: Lookups, text: UInt8s, offsets: UInt32s) -> None:
-    """Fill `batch.keys` and `batch.hashes` for some pieces, and prefetch their first slots.
+def _grow_slots(table: HashTable) -> None:
+    """Double the slots in use. The earliest pieces, which tend to be common, go in first."""
+    slots, hashes = table.slots, table.hashes[: table.used[N_PIECES]]
+    for slot in range(table.used[N_SLOTS]):
+        slots[slot] = 0
+    table.used[N_SLOTS] *= 2
+    mask = table.used[N_SLOTS] - 1
+    for number in range(len(hashes)):
+        prefetch(slots, hashes[unsigned(min(number + 32, len(hashes) - 1))] & mask)
+        slot = hashes[number] & mask
+        while slots[unsigned(slot)]:
+            slot = slot + 1 & mask
+        slots[unsigned(slot)] = hashes[number] & ~mask | number + 1
+
+
+@kernel
+def start_batch(table: HashTable, text: UInt8s, offsets: UInt32s) -> None:
+    """Work out the keys of some pieces and guess their entries, and prefetch those rows.
 
     Piece p is `text[offsets[p] : offsets[p + 1]]`. There are at most BATCH, and `text` is padded.
     """
-    for p in range(len(offsets) - 1):
-        row = min(signed(offsets[p + 1]) - offsets[p], CHUNK) * CHUNK
-        key = mask_chunk(
-            load_chunk(text, offsets[p]), load_chunk(_KEPT, row), load_chunk(_LENGTH, row)
+    size, mask = len(offsets) - 1, table.used[N_SLOTS] - 1
+    start = signed(offsets[0])
+    for p in range(size):
+        stop = signed(offsets[p + 1])
+        shape = min(stop - start, CHUNK) * 2 * CHUNK
+        kept, length = (
+            load_chunk(table.key_shapes, shape),
+            load_chunk(table.key_shapes, shape + CHUNK),
         )
-        store_chunk(batch.keys, p * CHUNK, key)
-    # This is a loop of its own, since a word is slow to read from a chunk that was just stored.
-    for p in range(len(offsets) - 1):
-        at = p * CHUNK
-        a, b = load_word(batch.keys, at), load_word(batch.keys, at + 8)
-        c, d = load_word(batch.keys, at + 16), load_word(batch.keys, at + 24)
-        batch.hashes[p] = mix(a ^ _SALT[0], b ^ _SALT[1]) ^ mix(c ^ _SALT[2], d ^ _SALT[3])
-        prefetch(table.slots, batch.hashes[p] & (len(table.slots) - 1))
+        store_chunk(table.batch_keys, p * CHUNK, mask_chunk(load_chunk(text, start), kept, length))
+        start = stop
+    for p in range(0, size, 8):
+        store_chunk(table.batch_hashes, p, hash_chunks(table.batch_keys, p * CHUNK))
+    for p in range(size):
+        prefetch(table.slots, table.batch_hashes[p] & mask)
+    for p in range(size):
+        digest = signed(table.batch_hashes[p])
+        entry = table.slots[unsigned(_next_likely(table.slots, mask, digest & mask, digest))] & mask
+        table.batch_entries[p] = entry
+        prefetch(table.rows, entry * ROW_WORDS)
 
 
-@kernel
-def _try_first_slots(table: HashTable, batch: Lookups, numbers: UInt32s) -> int:
-    """Guess each piece's number from the first slot that it hashes to, and count the misses.
+@inline
+def guessed_row(table: HashTable, place: int) -> int:
+    """Return the index in `table.rows` of the row guessed for the batch's piece at `place`."""
+    return signed(table.batch_entries[unsigned(place)]) * ROW_WORDS
 
-    `batch` comes with the pieces' keys and hashes, and `numbers` gets a guess for each piece. The
-    result is how many were wrong, and the start of `batch.missed` gets their indices.
-    """
-    for p in range(len(numbers)):
-        numbers[p] = table.slots[batch.hashes[p] & (len(table.slots) - 1)]
-        prefetch(table.keys, numbers[p] * CHUNK)
-    n_missed = 0
-    for p in range(len(numbers)):
-        if not same_chunk(_key(batch.keys, p), _key(table.keys, numbers[p])):
-            batch.missed[n_missed] = p
-            n_missed += 1
-        numbers[p] -= 1
-    return n_missed
+
+@inline
+def is_row_of(table: HashTable, row: int, place: int) -> bool:
+    """Return whether a row has the key of the batch's piece at `place`, which a long one lacks."""
+    return same_chunk(_key(table, place), load_chunk(table.rows, row))
 
 
 @inline
 def _is_long_piece(table: HashTable, number: int, text: UInt8s, start: int, stop: int) -> bool:
-    """Return whether the table's piece `number` equals `text[start:stop]`.
-
-    That stretch of text must be at least CHUNK bytes long.
-    """
+    """Return whether the table's piece `number` equals `text[start:stop]`, which must be long."""
+    keep_loops_plain()
     shift = table.offsets[number] - start
     if table.offsets[number + 1] != stop + shift:
         return False
@@ -135,74 +159,56 @@ def _is_long_piece(table: HashTable, number: int, text: UInt8s, start: int, stop
 
 
 @inline
-def _find_or_add(
-    table: HashTable, n_known: int, key: Any, digest: int, text: UInt8s, start: int, stop: int
-) -> int:
-    """Return the number of the piece `text[start:stop]`, adding it as number `n_known` if new.
+def find_or_add(table: HashTable, place: int, text: UInt8s, offsets: UInt32s) -> int:
+    """Return the row of the batch's piece at `place`, after adding the piece if it is new.
 
-    `key` is the piece's key, and `digest` the hash of that key.
+    `text` and `offsets` are those that the batch was started with.
     """
-    is_long, mask = stop - start >= CHUNK, len(table.slots) - 1
-    if is_long:
-        for position in range(stop - 8, start + CHUNK - 9, -8):
-            digest = signed(mix(unsigned(digest) ^ load_word(text, position), _SALT[0]))
-    slot = digest & mask
-    while table.slots[slot]:
-        number = table.slots[slot] - 1
-        if is_long:
-            if _is_long_piece(table, number, text, start, stop):
-                return number
-        elif same_chunk(key, _key(table.keys, number + 1)):
-            return number
-        slot = (slot + 1) & mask
-    table.slots[slot], table.hashes[n_known] = n_known + 1, digest
-    if not is_long:
-        store_chunk(table.keys, (n_known + 1) * CHUNK, key)
-    table.offsets[n_known + 1] = copy_row(table.text, table.offsets[n_known], text, start, stop)
-    return n_known
-
-
-@kernel
-def intern(
-    table: HashTable, batch: Lookups, n_known: int, text: UInt8s, offsets: UInt32s, numbers: UInt32s
-) -> int:
-    """Write the number of each piece to `numbers`, and add the new pieces to the table.
-
-    Piece p is `text[offsets[p] : offsets[p + 1]]`, and `text` is padded. The table holds `n_known`
-    pieces, and has room for all of these too. The result is how many it holds afterwards.
-    """
-    for first in range(0, len(numbers), BATCH):
-        batch_offsets, batch_numbers = (
-            offsets[first : first + BATCH + 1],
-            numbers[first : first + BATCH],
+    keep_loops_plain()
+    start, stop = signed(offsets[unsigned(place)]), signed(offsets[unsigned(place + 1)])
+    digest, is_long = signed(table.batch_hashes[unsigned(place)]), stop - start >= CHUNK
+    for position in range(stop - 8, start + CHUNK - 9, -8):
+        digest = (
+            signed(mix(unsigned(digest) ^ load_word(text, position), GOLDEN_RATIO)) & 0xFFFFFFFF
         )
-        _hash_keys(table, batch, text, batch_offsets)
-        for p in batch.missed[: _try_first_slots(table, batch, batch_numbers)]:
-            key, digest = _key(batch.keys, p), signed(batch.hashes[p])
-            start, stop = signed(batch_offsets[p]), signed(batch_offsets[p + 1])
-            batch_numbers[p] = number = _find_or_add(table, n_known, key, digest, text, start, stop)
-            n_known += number == n_known
-    return n_known
+    mask = table.used[N_SLOTS] - 1
+    slot = _next_likely(table.slots, mask, digest & mask, digest)
+    while table.slots[unsigned(slot)]:
+        entry = table.slots[unsigned(slot)] & mask
+        if (
+            _is_long_piece(table, entry - 1, text, start, stop)
+            if is_long
+            else is_row_of(table, entry * ROW_WORDS, place)
+        ):
+            return entry * ROW_WORDS
+        slot = _next_likely(table.slots, mask, slot + 1 & mask, digest)
+
+    number = unsigned(table.used[N_PIECES])
+    table.used[N_PIECES] = entry = table.used[N_PIECES] + 1
+    table.slots[unsigned(slot)], table.hashes[number] = digest & ~mask | entry, digest
+    if not is_long:
+        store_chunk(table.rows, entry * ROW_WORDS, _key(table, place))
+    table.offsets[unsigned(entry)] = copy_row(table.text, table.offsets[number], text, start, stop)
+    if 2 * entry > mask:
+        _grow_slots(table)
+    return entry * ROW_WORDS
 
 
 @kernel
-def fill_slots(slots: UInt32s, hashes: UInt32s) -> None:
-    """Enter pieces in the empty `slots` of a `HashTable`, as when the table has grown.
+def count_pieces(table: HashTable, text: UInt8s, offsets: UInt32s, numbers: UInt32s) -> None:
+    """Add pieces to the table, which must have room, and count them in their payloads' first words.
 
-    `hashes[n]` is the hash of piece number n. The pieces go in by number, so the earliest, which
-    tend to be the commonest, get the first slots that they hash to.
+    Piece p is `text[offsets[p] : offsets[p + 1]]`, and `text` is padded. Unless `numbers` is empty,
+    it gets the number of each piece.
     """
-    mask = len(slots) - 1
-    for number, digest in enumerate(hashes):
-        prefetch(slots, hashes[min(number + 16, len(hashes) - 1)] & mask)
-        slot = digest & mask
-        while slots[slot]:
-            slot = (slot + 1) & mask
-        slots[slot] = number + 1
-
-
-@kernel
-def tally(numbers: UInt32s, counts: Int64s) -> None:
-    """Add 1 to `counts[n]` for each occurrence of the piece number n in `numbers`."""
-    for number in numbers:
-        counts[number] += 1
+    keep_loops_plain()
+    for first in range(0, len(offsets) - 1, BATCH):
+        batch = offsets[first : first + BATCH + 1]
+        start_batch(table, text, batch)
+        for place in range(len(batch) - 1):
+            row = guessed_row(table, place)
+            if seldom(not is_row_of(table, row, place)):
+                row = find_or_add(table, place, text, batch)
+            table.rows[unsigned(row + PAYLOAD)] += 1
+            if len(numbers):
+                numbers[unsigned(first + place)] = row // ROW_WORDS - 1

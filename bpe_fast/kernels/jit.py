@@ -44,7 +44,7 @@ class _ForgivingCache(FunctionCache):
 
 def kernel(function: Function) -> Function:
     """Compile a function with numba so that Python can call it, cached on disk and with no GIL."""
-    dispatcher = numba.njit(**_OPTIONS)(function)
+    dispatcher = numba.njit(forceinline=False, **_OPTIONS)(function)  # or a caller passes it on
     if _CACHE:
         users_folder, config.CACHE_DIR = config.CACHE_DIR, str(_CACHE)  # read once, by the cache
         try:
@@ -58,15 +58,6 @@ def inline(function: Function) -> Function:
     """Compile a helper that only kernels call, so that it is inlined into each of them."""
     options = {"forceinline": True, "no_cpython_wrapper": True, **_OPTIONS}
     return cast(Function, numba.njit(**options)(function))
-
-
-def direct(function: Function, *arguments: Any) -> Function:
-    """Return a kernel's compiled code for arguments of the same types as these.
-
-    Calling it skips numba's dispatch on types, which for a very short job is half the work. So it
-    must never be given arguments of other types.
-    """
-    return cast(Function, cast(Any, function).compile(tuple(map(numba.typeof, arguments))))
 
 
 class _CompileNotice(event.Listener):

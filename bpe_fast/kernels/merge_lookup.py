@@ -1,64 +1,109 @@
-"""Hold a tokenizer's merges in the tables in which the encoding kernels look them up."""
+"""Hold a tokenizer's merges in the tables in which the encoding kernels look them up.
+
+The kernels read a piece as *symbols*: its bytes or, with word units, the numbers of its bytes and
+words. Most merges in a script other than Latin only put a character together again, so they start
+from a whole character wherever that cannot change the result.
+"""
 
 from typing import NamedTuple
 
-from bpe_fast.arrays import Int32s, Int64s, UInt8s, UInt32s, UInt64s
-from bpe_fast.kernels.jit import inline
-from bpe_fast.kernels.machine import spread, unsigned
-from bpe_fast.kernels.pair_table import KEY, find_row, pair_key
-from bpe_fast.kernels.trie import NO_TOKEN
+from bpe_fast.arrays import Int32s, Integers, UInt32s
+from bpe_fast.kernels.jit import inline, kernel
+from bpe_fast.kernels.machine import signed, unsigned
+from bpe_fast.kernels.pair_table import pair_key
+from bpe_fast.kernels.perfect_hash import NO_TOKEN, PerfectHash, find
 
-# The column of `MergeTables.pairs` with the token that a pair becomes; NO_TOKEN in an empty row.
-MERGED = 1
+OTHER = 255  # stands for any symbol that is not a byte, as UTF-8 has no use for it
 
-# The columns of `MergeTables.tokens`.
-LEFT, RIGHT, LENGTH, SHORTER = 0, 1, 2, 3
+_LONGER_THAN_ANY_PIECE = 1 << 31
 
 
 class MergeTables(NamedTuple):
-    """A BPE vocabulary, laid out for encoding. Tokens are numbered in the order of their making.
+    """A BPE vocabulary, laid out for encoding. The merge that makes the lowest token goes first.
 
     Attributes:
-        tokens: A (tokens, 4) array. LEFT and RIGHT are the two tokens that were merged into each,
-            LENGTH is its bytes, and SHORTER is the longest other token that it starts with. A base
-            token has NO_TOKEN for all but LENGTH.
+        pairs: The token that each merge makes, by the `pair_key` of the two that it joins.
+        byte_pairs: The same for two bytes, at `left << 8 | right`, with NO_TOKEN for no merge.
+        characters: The token of a character that is not ASCII, by its bytes as a little-endian
+            number. Such a token is what those bytes alone encode to.
+        first_split: At `left << 8 | right`, the first merge that can join two such bytes while one
+            of them belongs to a character that is not yet whole, or NO_TOKEN.
+        lengths: The length of each token in symbols.
         ids: For each token, the id that users see. A token with a negative id is left out of the
             output.
-        pairs: A hash table as in `pair_table`, from each merged pair to the token that it becomes.
-        maybe_merged: A bit for each hash of a pair, which is clear if no such pair is merged. Most
-            are clear, and it fits in the processor's cache. Its length is a power of two.
-        trie: A trie as in `trie`, of the tokens whose own bytes encode to just that token. No text
-            encodes to any of the others.
     """
 
-    tokens: UInt32s
+    pairs: PerfectHash
+    byte_pairs: UInt32s
+    characters: PerfectHash
+    first_split: UInt32s
+    lengths: UInt32s
     ids: Int32s
-    pairs: Int64s
-    maybe_merged: UInt8s
-    trie: UInt64s
-
-
-@inline
-def _filter_bit(merges: MergeTables, key: int) -> tuple[int, int]:
-    """Return the byte index and the mask of the bit in `merges.maybe_merged` for a pair's key."""
-    bit = spread(key, 8 * len(merges.maybe_merged))
-    return bit >> unsigned(3), unsigned(1) << (bit & unsigned(7))
-
-
-@inline
-def add_merge(merges: MergeTables, left: int, right: int, token: int) -> None:
-    """Record in the tables that the pair `left`, `right` is merged into `token`."""
-    key = pair_key(left, right)
-    row, (byte, mask) = merges.pairs[find_row(merges.pairs, key)], _filter_bit(merges, key)
-    row[KEY], row[MERGED] = key, token
-    merges.maybe_merged[byte] |= mask
 
 
 @inline
 def merged(merges: MergeTables, left: int, right: int) -> int:
     """Return the token that a pair is merged into, or NO_TOKEN if no merge joins it."""
-    key = pair_key(left, right)
-    byte, mask = _filter_bit(merges, key)
-    if not merges.maybe_merged[byte] & mask:
-        return NO_TOKEN
-    return merges.pairs[find_row(merges.pairs, key), MERGED]
+    return find(merges.pairs, pair_key(left, right))
+
+
+@inline
+def _byte_at(symbols: Integers, position: int) -> int:
+    return min(signed(symbols[unsigned(position)]), OTHER)
+
+
+@inline
+def _whole_character(merges: MergeTables, symbols: Integers, start: int, size: int) -> int:
+    """Return the token of the `size` bytes at `start`, or NO_TOKEN if they must stay apart.
+
+    A character is sure to be put together if the merge that completes it comes before any that
+    could take its first or its last byte away.
+    """
+    key = 0
+    for offset in range(4):
+        key |= _byte_at(symbols, start + offset) << 8 * offset
+    token = find(merges.characters, key & (1 << 8 * size) - 1)
+    left = _byte_at(symbols, max(start - 1, 0)) << 8 | key & 0xFF
+    right = _byte_at(symbols, start + size - 1) << 8 | _byte_at(symbols, start + size)
+    threat = min(merges.first_split[unsigned(left)], merges.first_split[unsigned(right)])
+    return token if token < threat else NO_TOKEN
+
+
+@kernel
+def first_tokens(
+    merges: MergeTables, symbols: Integers, start: int, stop: int, tokens: UInt32s, end: int
+) -> int:
+    """Write the tokens from which merging `symbols[start:stop]` starts to `tokens[end:]`.
+
+    `symbols` is padded. The result is the index after the last token that was written.
+    """
+    while start < stop:
+        token, size = signed(symbols[unsigned(start)]), 1
+        if 0xC0 <= token < 0xF8:
+            length = 2 + (token >= 0xE0) + (token >= 0xF0)
+            whole = _whole_character(merges, symbols, start, length)
+            if whole != NO_TOKEN and start + length <= stop:
+                token, size = whole, length
+        tokens[unsigned(end)] = token
+        start, end = start + size, end + 1
+    return end
+
+
+@kernel
+def outline(pairs: Int32s, lengths: UInt32s, heads: UInt32s, lasts: UInt32s) -> None:
+    """Work out the length, the first four bytes and the last byte of each token that a merge makes.
+
+    `pairs` is an (n, 2) array of the merges, which make the last n tokens. The other arrays come
+    filled for the earlier tokens, and with zeros for those. `heads` are little-endian numbers.
+    """
+    first_merge, is_done = len(lengths) - len(pairs), False
+    while not is_done:  # once, unless some merge uses a token that a later one makes
+        is_done = True
+        for token in range(first_merge, len(lengths)):
+            left, right = pairs[token - first_merge, 0], pairs[token - first_merge, 1]
+            if lengths[left] and lengths[right]:
+                lengths[token] = min(lengths[left] + lengths[right], _LONGER_THAN_ANY_PIECE)
+                lasts[token] = lasts[right]
+                heads[token] = heads[left] | heads[right] << 8 * min(lengths[left], 4)
+            else:
+                is_done = False

@@ -4,7 +4,9 @@ It is a two-dimensional int64 array whose number of rows is a power of two, and 
 The column KEY holds a pair's key, or EMPTY. The other columns are the caller's.
 """
 
-from bpe_fast.arrays import Int64s
+from typing import Any, cast
+
+from bpe_fast.arrays import Int32s, Int64s
 from bpe_fast.kernels.jit import inline, kernel
 from bpe_fast.kernels.machine import prefetch, signed, spread, unsigned
 
@@ -16,6 +18,11 @@ EMPTY = 0
 def pair_key(left: int, right: int) -> int:
     """Pack two tokens, each below 2**24, into one integer key."""
     return (signed(left) + 1) << 24 | signed(right)  # never EMPTY
+
+
+def pair_keys(left: Int32s, right: Int32s) -> Int64s:
+    """Return the `pair_key` of each of many pairs."""
+    return cast(Int64s, cast(Any, pair_key).py_func(left, right))
 
 
 @inline

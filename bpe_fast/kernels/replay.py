@@ -1,43 +1,51 @@
 """Encode a piece by replaying the merges: always the earliest that applies, at its leftmost site.
 
-This takes n log n time whatever the tokens are. As in the trainer, there is a position for each
-byte, and a token is written at its first and its last. A tournament tree names the next site: node
-k is the lesser of nodes 2k and 2k + 1. In a piece of `size` bytes, leaf `size + p` is
-`token << 32 | p` for the token that the pair at position p would become.
+The piece's first tokens lie in *cells*, between two gaps. A token that covers several cells is
+written in the first and the last as `token << bits | cells covered`, so that its neighbours are
+one step away. A pair's *rank* is `merged token << bits | site`, and the least rank merges next.
+
+Here a tournament tree finds that rank, which takes n log n time for a piece of any length.
+`lockstep` is much faster on short pieces, and shares the first three functions.
 """
 
-from bpe_fast.arrays import Int64s, UInt8s, UInt32s
+from bpe_fast.arrays import Int64s, Integers, UInt32s
 from bpe_fast.kernels.jit import inline, kernel
-from bpe_fast.kernels.machine import signed, unsigned
-from bpe_fast.kernels.merge_lookup import LEFT, LENGTH, MergeTables, merged
-from bpe_fast.kernels.trie import NO_TOKEN, ROOT, longest_token
+from bpe_fast.kernels.machine import keep_loops_plain, signed, unsigned
+from bpe_fast.kernels.merge_lookup import MergeTables, merged
+from bpe_fast.kernels.perfect_hash import NO_KEY, NO_TOKEN
 
-_NEVER = NO_TOKEN << 32
-_LONGEST_BASE = 4  # bytes of a character, or of the number of a word
-_STEP = unsigned(0x9E3779B97F4A7C15)
+DRAW_STEP = unsigned(0x9E3779B97F4A7C15)  # what each of dropout's draws adds to its state
+
+_BITS = 32
+_NEVER = NO_TOKEN << _BITS
 _STIRRERS = unsigned(0xBF58476D1CE4E5B9), unsigned(0x94D049BB133111EB)
 
 
 @inline
-def _entry(merges: MergeTables, path: UInt32s, size: int, site: int) -> int:
-    """Return the tree's leaf for the pair at `site`, or at least `_NEVER` if no merge applies.
+def join(cells: Integers, site: int, new: int, bits: int) -> tuple[int, int, int, int]:
+    """Replace the two tokens that start at `cells[site]` with the token `new`.
 
-    `path` holds the current tokens of a piece of `size` bytes, by position.
+    The result is the site of the token before, the former site of the second token, and then the
+    tokens that now stand before and after the new one.
     """
-    following = site + merges.tokens[path[site], LENGTH]
-    if following == size:
-        return _NEVER
-    return merged(merges, signed(path[site]), signed(path[following])) << 32 | site
+    low = (1 << bits) - 1
+    second = site + (cells[unsigned(site)] & low)
+    end = second + (cells[unsigned(second)] & low)
+    before, after = signed(cells[unsigned(site - 1)]), signed(cells[unsigned(end)])
+    cells[unsigned(site)] = cells[unsigned(end - 1)] = new << bits | end - site
+    return site - (before & low), second, before >> bits, after >> bits
 
 
 @inline
-def _set_leaf(tree: Int64s, leaf: int, entry: int) -> None:
-    """Set the leaf `tree[leaf]` to `entry`, and update the minima on the way to the root."""
-    node = unsigned(leaf)
-    while node:
-        tree[node] = entry
-        entry = min(entry, tree[node ^ unsigned(1)])
-        node >>= unsigned(1)
+def read_cells(cells: Integers, site: int, size: int, tokens: UInt32s, end: int, bits: int) -> int:
+    """Write the tokens in `size` cells from `site` on to `tokens[end:]`, and return the new end."""
+    keep_loops_plain()
+    stop = site + size
+    while site < stop:
+        cell = signed(cells[unsigned(site)])
+        tokens[unsigned(end)] = cell >> bits
+        site, end = site + (cell & (1 << bits) - 1), end + 1
+    return end
 
 
 @inline
@@ -49,60 +57,72 @@ def stir(state: int) -> int:
 
 
 @inline
-def _base_token(merges: MergeTables, piece: UInt8s, position: int) -> int:
-    """Return the unmerged token (a byte, a character or a word) that starts at `position`."""
-    stop = min(position + _LONGEST_BASE, len(piece))
-    token, _ = longest_token(merges.trie, signed(ROOT), piece, position, stop, signed(NO_TOKEN))
-    while merges.tokens[token, LEFT] != NO_TOKEN:
-        token = signed(merges.tokens[token, LEFT])
-    return token
+def _set_rank(tree: Int64s, site: int, token: int) -> None:
+    """Record that the pair at `site` would become `token`, and update the minima above it.
+
+    The second half of `tree` has the rank of each site, and node k is the lesser of 2k and 2k + 1.
+    """
+    node, rank = unsigned(len(tree) // 2 + site), token << _BITS | site
+    while node:
+        tree[node] = rank
+        rank = min(rank, tree[node ^ unsigned(1)])
+        node >>= unsigned(1)
 
 
 @kernel
-def replay(
-    merges: MergeTables, piece: UInt8s, path: UInt32s, tree: Int64s, threshold: int, state: int
-) -> int:
-    """Encode one piece, write its tokens to the start of `path`, and return how many there are.
+def replay(merges: MergeTables, tokens: UInt32s, room: Int64s, threshold: int, state: int) -> int:
+    """Merge one piece's `tokens` in place, and return how many are left at the array's start.
 
-    `path` has an element for each byte of the piece, and the scratch array `tree` has three.
+    `room` is working memory, with four elements for each token and eight more.
 
     For BPE-dropout, a site is passed over until the next merge is made if a random 32-bit draw is
     below `threshold`. `state` seeds the draws. A threshold of 0 gives plain BPE.
     """
-    size = len(piece)
-    passed_over, n_passed_over = tree[2 * size :], 0
-    position = site = 0
-    while position < size:
-        token = _base_token(merges, piece, position)
-        for inside in range(position, position + merges.tokens[token, LENGTH]):
-            path[inside], tree[size + inside] = token, _NEVER
-        if position:
-            tree[size + site] = _entry(merges, path, size, site)
-        site, position = position, position + merges.tokens[token, LENGTH]
+    keep_loops_plain()
+    size = len(tokens) + 2
+    cells, tree, passed_over = room[:size], room[size : 3 * size], room[3 * size :]
+    cells[0] = cells[size - 1] = _NEVER | 1
+    for site in range(1, size - 1):
+        cells[site] = signed(tokens[site - 1]) << _BITS | 1
+    tree[2 * size - 1] = _NEVER
+    for site in range(size - 1):
+        token = merged(merges, cells[site] >> _BITS, cells[site + 1] >> _BITS)
+        tree[size + site] = token << _BITS | site
     for node in range(size - 1, 0, -1):
         tree[node] = min(tree[2 * node], tree[2 * node + 1])
 
-    while size and tree[1] < _NEVER:
-        state += _STEP
+    n_passed_over = 0
+    while tree[1] < _NEVER:
+        new, site = tree[1] >> _BITS, tree[1] & 0xFFFFFFFF
+        state += DRAW_STEP
         if signed(stir(state) >> unsigned(32)) < threshold:
             passed_over[n_passed_over] = tree[1]
             n_passed_over += 1
-            _set_leaf(tree, size + (tree[1] & 0xFFFFFFFF), _NEVER)
+            _set_rank(tree, site, signed(NO_TOKEN))
             continue
-        new, site = tree[1] >> 32, tree[1] & 0xFFFFFFFF
-        for entry in passed_over[:n_passed_over]:
-            _set_leaf(tree, size + (entry & 0xFFFFFFFF), entry)
+        for index in range(n_passed_over):
+            _set_rank(tree, passed_over[index] & 0xFFFFFFFF, passed_over[index] >> _BITS)
         n_passed_over = 0
-        _set_leaf(tree, size + site + merges.tokens[path[site], LENGTH], _NEVER)
-        path[site] = path[site + merges.tokens[new, LENGTH] - 1] = new
-        _set_leaf(tree, size + site, _entry(merges, path, size, site))
-        if site:
-            site -= merges.tokens[path[site - 1], LENGTH]
-            _set_leaf(tree, size + site, _entry(merges, path, size, site))
+        previous, second, before, after = join(cells, site, new, _BITS)
+        _set_rank(tree, second, signed(NO_TOKEN))
+        _set_rank(tree, site, merged(merges, new, after))
+        _set_rank(tree, previous, merged(merges, before, new))
+    return read_cells(cells, signed(1), size - 2, tokens, signed(0), _BITS)
 
-    n_tokens = position = 0
-    while position < size:
-        path[n_tokens] = path[position]
-        position += merges.tokens[path[n_tokens], LENGTH]
-        n_tokens += 1
-    return n_tokens
+
+@kernel
+def keep_reachable(
+    merges: MergeTables, keys: Int64s, first: int, tokens: UInt32s, room: Int64s
+) -> None:
+    """Set `keys[t]` to NO_KEY for each token t from `first` on that its own bytes do not encode to.
+
+    A key is up to four bytes as a little-endian number. `tokens` and `room` are working memory, as
+    `replay` needs it for four tokens.
+    """
+    keep_loops_plain()
+    for token in range(first, len(keys)):
+        if keys[token] != NO_KEY:
+            for place in range(4):
+                tokens[place] = keys[token] >> 8 * place & 0xFF
+            replay(merges, tokens[: merges.lengths[token]], room, signed(0), unsigned(0))
+            keys[token] *= tokens[0] == token

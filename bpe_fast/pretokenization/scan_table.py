@@ -8,11 +8,12 @@ from zipfile import BadZipFile
 
 import numpy as np
 import regex
+from numpy.lib.stride_tricks import sliding_window_view
 
 from bpe_fast import storage
-from bpe_fast.arrays import Int64s, Integers, UInt8s
+from bpe_fast.arrays import Int64s, Integers, UInt8s, UInt32s, zeros
 from bpe_fast.cache import cache_folder
-from bpe_fast.kernels.scan import BACK, DROP, INVALID, PUSH, ROW, ScanTable
+from bpe_fast.kernels.scan import BACK, DROP, INVALID, MARKS, PUSH, ROW, ScanTable
 from bpe_fast.pretokenization import automaton
 from bpe_fast.pretokenization.patterns import Pretokenizer
 
@@ -35,18 +36,36 @@ def _table_of(pattern: str) -> ScanTable:
     machine = _cached_automaton(pattern)
     n_states, n_symbols = machine.next_state.shape
     targets, depths = _utf8_decoder(machine.symbol_of, n_symbols)
-    first_row = np.arange(n_states) * len(targets) * ROW
+    first_state = np.arange(n_states) * len(targets) * MARKS
 
     # What a byte does depends on the state and on its target: a symbol, a node, or neither.
-    to_symbol = first_row[machine.next_state] + machine.drop * DROP + machine.push * PUSH
-    to_node = first_row[:, None] + np.arange(len(targets)) * ROW
+    to_symbol = first_state[machine.next_state] + machine.drop * DROP + machine.push * PUSH
+    to_node = first_state[:, None] + np.arange(len(targets)) * MARKS
     by_target = np.hstack([to_symbol, to_node, to_node[:, -1:]]).astype(np.uint32)
     moves = by_target.take(targets, axis=1)
     moves += (moves & PUSH) * (depths[:, None] * BACK).astype(np.uint32)
 
     final_drop = np.full((n_states, len(targets)), INVALID, np.int8)
     final_drop[:, 0] = machine.final_drop
-    return ScanTable(moves.ravel(), final_drop.ravel(), machine.symbol_of, machine.restart_pairs())
+    rows, states = _row_for_each_move(moves.reshape(-1, 256))
+    return ScanTable(rows, final_drop.ravel()[states], machine.symbol_of, machine.restart_pairs())
+
+
+def _row_for_each_move(moves: UInt32s) -> tuple[UInt32s, Int64s]:
+    """Lay a table out as `ScanTable.moves`, and return that and the state of each of its rows.
+
+    `moves[state, byte]` is the next state times MARKS, plus a mark.
+    """
+    occurs = np.zeros(len(moves) * MARKS, bool)
+    occurs[0] = occurs[moves] = True
+    distinct, renamed = np.flatnonzero(occurs), np.zeros(len(occurs), np.uint32)
+    states, marks = np.divmod(distinct, MARKS)
+    renamed[distinct] = np.arange(len(distinct)) * ROW + marks
+    rows = zeros((len(distinct) + 1) * ROW, np.uint32)
+    sliding_window_view(rows, 256, writeable=True)[renamed[distinct]] = renamed[moves[states]]
+    waiting = rows[-ROW:]
+    waiting[:], waiting[0x80:0xC0] = rows[:ROW], len(rows) - ROW
+    return rows, states
 
 
 def _cached_automaton(pattern: str) -> automaton.Automaton:
@@ -72,7 +91,7 @@ def _utf8_decoder(symbol_of: UInt8s, n_symbols: int) -> tuple[Integers, Int64s]:
     `depths[node]` is the number of bytes read so far. Node 0 is the root. The last node is a trap
     that nothing leaves.
     """
-    nodes = [np.full(ROW, _NOT_UTF8, np.int16)]
+    nodes = [np.full(256, _NOT_UTF8, np.int16)]
     depths = [0]
     target_of: dict[tuple[int, bytes], int] = {}
 
@@ -80,7 +99,7 @@ def _utf8_decoder(symbol_of: UInt8s, n_symbols: int) -> tuple[Integers, Int64s]:
         key = (depth, children.tobytes())
         if key not in target_of:
             target_of[key] = n_symbols + len(nodes)
-            nodes.append(np.full(ROW, _NOT_UTF8, np.int16))
+            nodes.append(np.full(256, _NOT_UTF8, np.int16))
             nodes[-1][0x80:0xC0] = children
             depths.append(depth)
         return target_of[key]
@@ -100,4 +119,4 @@ def _utf8_decoder(symbol_of: UInt8s, n_symbols: int) -> tuple[Integers, Int64s]:
             added = np.array([add_node(group, depth) for group in groups[changes]], np.int16)
             level = added[np.cumsum(changes) - 1]
         root[lead : lead + len(level)] = level
-    return np.stack([*nodes, np.full(ROW, _NOT_UTF8)]), np.array([*depths, 0])
+    return np.stack([*nodes, np.full(256, _NOT_UTF8)]), np.array([*depths, 0])

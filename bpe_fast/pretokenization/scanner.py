@@ -16,9 +16,11 @@ from bpe_fast.arrays import (
     UInt8s,
     UInt32s,
     offsets_of,
-    with_room,
+    padded,
+    read_only,
+    zeros,
 )
-from bpe_fast.kernels.scan import INVALID, ScanTable, scan_texts
+from bpe_fast.kernels.scan import INVALID, STRETCH, ScanMemory, ScanTable, scan_texts
 from bpe_fast.pretokenization import unicode
 from bpe_fast.pretokenization.automaton import INVALID_BYTE
 from bpe_fast.pretokenization.patterns import Pretokenizer
@@ -35,29 +37,32 @@ class Scanner:
     def __init__(self, pretokenizer: Pretokenizer) -> None:
         self._pattern = pretokenizer.pattern
         self._table = scan_table(pretokenizer)
-        self._text = np.empty(0, np.uint8)
-        self._marks = np.empty(0, np.uint8)
-        self._offsets = np.empty(0, np.uint32)
+        self._memory = scan_memory(0)
 
     def scan(self, texts: Strings) -> PieceGroups:
         """Return the pattern's matches, grouped by text and not yet refined.
 
-        They are valid only until the next scan.
+        They are valid only until the next scan. The text is copied only if it is not padded.
         """
-        size = len(texts.values)
-        self._text = text = with_room(self._text, size + PADDING, keep=0)
-        text[:size] = texts.values
+        text, size = texts.values, int(texts.offsets[-1])
+        text = read_only(text if len(text) >= size + PADDING else padded(text))
         if self._table is None:
             offsets = _offsets_by_regex(self._pattern, texts)
-            return Ragged(Ragged(text, offsets), np.searchsorted(offsets, texts.offsets))
-        self._offsets = offsets = with_room(self._offsets, size + 1, keep=0)
-        self._marks = marks = with_room(self._marks, size + PADDING, keep=0)
-        groups = np.empty_like(texts.offsets)
-        n_pieces = scan_texts(self._table, text, texts.offsets, marks, offsets, groups)
-        if n_pieces == INVALID:
-            valid = _as_utf8(self._table, texts)
-            n_pieces = scan_texts(self._table, valid, texts.offsets, marks, offsets, groups)
-        return Ragged(Ragged(text, offsets[: n_pieces + 1]), groups)
+        else:
+            if len(self._memory.offsets) < size + PADDING:
+                self._memory = scan_memory(size + size // 2)
+            n_pieces = scan_texts(self._table, text, texts.offsets, self._memory)
+            if n_pieces == INVALID:
+                valid = read_only(_as_utf8(self._table, texts))
+                n_pieces = scan_texts(self._table, valid, texts.offsets, self._memory)
+            offsets = self._memory.offsets[: n_pieces + 1]
+        return Ragged(Ragged(text, offsets), offsets.searchsorted(texts.offsets.astype(np.uint32)))
+
+
+def scan_memory(size: int) -> ScanMemory:
+    """Allocate the scanning kernel's working memory for up to this many bytes."""
+    cuts, offsets = np.zeros(size // 64 + 3, np.uint64), zeros(size + PADDING, np.uint32)
+    return ScanMemory(np.empty(STRETCH, np.uint32), cuts, offsets)
 
 
 def _decoded(texts: Strings) -> Iterator[str]:
@@ -73,7 +78,9 @@ def _as_utf8(table: ScanTable, texts: Strings) -> UInt8s:
     """
     replaced = (text.encode(errors="replace") for text in _decoded(texts))
     copy = np.frombuffer(bytearray().join(replaced), np.uint8)
-    copy[copy != texts.values] = np.argmax(table.symbol_of == table.symbol_of[INVALID_BYTE])
+    copy[copy != texts.values[: len(copy)]] = np.argmax(
+        table.symbol_of == table.symbol_of[INVALID_BYTE]
+    )
     return copy
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from bpe_fast.arrays import Int64s, Pieces, Ragged, Strings
+from bpe_fast.arrays import PADDING, Int64s, Pieces, Ragged, Strings
 from bpe_fast.errors import InputError
 from bpe_fast.kernels.scan import ScanTable, next_restart
 from bpe_fast.parallel import interruptible, map_in_order, progress_bar
@@ -71,8 +71,8 @@ def map_blocks(
     def new_waiter() -> Callable[[Block], tuple[Result, int]]:
         worker = new_worker()
         return lambda block: (
-            interruptible(len(block.parts.values), partial(worker, block)),
-            len(block.parts.values),
+            interruptible(int(block.parts.offsets[-1]), partial(worker, block)),
+            int(block.parts.offsets[-1]),
         )
 
     threads = settings.threads if settings.pretokenizer.is_built_in else 1  # `regex` holds the GIL
@@ -95,7 +95,7 @@ def blocks_of(texts: Texts, settings: BlockSettings) -> Iterator[Block]:
                     raise InputError("a text runs for over 1 GiB with no place to cut it")
                 unfinished = int(np.searchsorted(parts.offsets, stop, side="right")) - 1
                 offsets = np.clip(parts.offsets[first : unfinished + 2], start, stop) - start
-                own = Ragged(parts.values[start:stop], offsets)
+                own = Ragged(parts.values[start : stop + PADDING], offsets)
                 yield Block(own, terminators[first:unfinished], done)
                 done += stop - start
                 start, first = stop, unfinished

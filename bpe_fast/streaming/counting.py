@@ -5,9 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from bpe_fast.arrays import Counted, Pieces, Ragged, UInt8s, UInt32s, with_room
+from bpe_fast.arrays import Counted, Pieces, Ragged, UInt8s, UInt32s
 from bpe_fast.errors import InputError
-from bpe_fast.kernels.intern import tally
 from bpe_fast.pretokenization.patterns import Pretokenizer
 from bpe_fast.pretokenization.scanner import Scanner
 from bpe_fast.streaming.blocks import Block, BlockSettings, map_blocks
@@ -51,16 +50,13 @@ class _Counter:
 
     def __init__(self, pretokenizer: Pretokenizer) -> None:
         self._scanner = Scanner(pretokenizer)
-        self._table = PieceTable()
-        self.counts = np.zeros(0, np.int64)
+        self.table = PieceTable()
 
     def __call__(self, block: Block) -> tuple["_Counter", Pieces]:
         """Add a block's pieces to the counts, and return this counter and the pieces new to it."""
-        n_known = len(self._table)
-        numbers = self._table.add(self._scanner.scan(block.parts).values)
-        self.counts = with_room(self.counts, len(self._table))
-        tally(numbers, self.counts)
-        return self, self._table.since(n_known)
+        n_known = len(self.table)
+        self.table.count(self._scanner.scan(block.parts).values)
+        return self, self.table.since(n_known)
 
 
 def _count_matches(texts: Texts, settings: BlockSettings) -> Counted[UInt8s]:
@@ -80,8 +76,7 @@ def _count_matches(texts: Texts, settings: BlockSettings) -> Counted[UInt8s]:
             raise InputError(TOO_MANY_PIECES)
     counts = np.zeros(len(table), np.int64)
     for counter, runs in shared_numbers.items():
-        numbers = np.concatenate(runs)
-        counts[numbers] += counter.counts[: len(numbers)]
+        counts[np.concatenate(runs)] += counter.table.counts
     return Counted(table.pieces, counts)
 
 

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from bpe_fast.arrays import IdRows, Ids, Ragged, with_room
+from bpe_fast.arrays import IdRows, Ids, Ragged, with_room, zeros
 from bpe_fast.errors import InputError
 from bpe_fast.pretokenization.patterns import Pretokenizer
 from bpe_fast.pretokenization.scan_table import scan_table
@@ -17,7 +17,7 @@ from bpe_fast.streaming.piece_encoder import Dropout, PieceEncoder, TextEncoder
 from bpe_fast.streaming.texts import Texts
 from bpe_fast.streaming.workers import CachingWorker, DropoutWorker, Encoded, Job, Worker
 
-_SHORT_TEXT = 1 << 12  # bytes up to which a table of pieces costs more than it saves
+_SHORT_TEXT = 1 << 20  # bytes up to which a text is encoded in the calling thread, with its cache
 
 
 def collected(
@@ -27,14 +27,13 @@ def collected(
 
     `room` is how many ids to allocate at first. The array grows if there are more.
     """
-    ids, offsets, done = np.empty(room, dtype), [np.zeros(1, np.int64)], 0
+    ids, offsets, done = zeros(room, dtype), [np.zeros(1, np.int64)], 0
     for part in stream:
         ids = with_room(ids, done + len(part.ids), keep=done)
         ids[done : done + len(part.ids)] = part.ids
         offsets.append(done + part.text_ends)
         done += len(part.ids)
-    ids.resize(done, refcheck=False)
-    return Ragged(ids, np.concatenate(offsets))
+    return Ragged(ids[:done], np.concatenate(offsets))
 
 
 class Encoder:
@@ -56,7 +55,7 @@ class Encoder:
     def encode_short(self, text: bytes, allow_special: bool) -> Ids | None:
         """Return the ids of a short text with little overhead, or None if `stream` must do it.
 
-        That is so if the text is over 4 KiB, or holds a special token and `allow_special` is true.
+        That is so if the text is over 1 MiB, or holds a special token and `allow_special` is true.
         It may also be so if the text is not UTF-8.
         """
         if len(text) > _SHORT_TEXT:
@@ -71,7 +70,7 @@ class Encoder:
 
     def _new_text_encoder(self) -> TextEncoder:
         table = None if self.pretokenizer.steps else scan_table(self.pretokenizer)
-        in_one_go = table and self.new_piece_encoder().text_encoder(table, _SHORT_TEXT)
+        in_one_go = table and self.new_piece_encoder().text_encoder(table)
         return in_one_go or CachingWorker(self._job).encode_text
 
     def stream(

@@ -51,10 +51,10 @@ class PieceEncoder(ABC):
         """
         return texts
 
-    def text_encoder(self, table: ScanTable, longest: int) -> TextEncoder | None:
+    def text_encoder(self, table: ScanTable) -> TextEncoder | None:
         """Return a function from a short text's bytes to its ids, or None if the model has none.
 
-        The function cuts the text by `table` and encodes it in one go. It takes up to `longest`
-        bytes, and returns None if they are not UTF-8.
+        The function cuts the text by `table` and encodes it in one go. It returns None if the bytes
+        are not UTF-8.
         """
         return None

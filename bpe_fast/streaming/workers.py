@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bpe_fast.arrays import PADDING, IdRows, Ids, Int64s, PieceGroups, Ragged, with_room
+from bpe_fast.arrays import IdRows, Ids, Int64s, PieceGroups, Pieces, Ragged
 from bpe_fast.pretokenization.patterns import Pretokenizer
 from bpe_fast.pretokenization.scanner import Scanner
 from bpe_fast.streaming.blocks import Block
-from bpe_fast.streaming.joining import join_into
+from bpe_fast.streaming.piece_cache import MOST_KEPT, PieceCache
 from bpe_fast.streaming.piece_encoder import Dropout, PieceEncoder
-from bpe_fast.streaming.piece_table import PieceTable
 from bpe_fast.streaming.special_tokens import NO_SPECIAL
 from bpe_fast.streaming.texts import batch_of_one
 
@@ -76,40 +75,30 @@ class CachingWorker(Worker):
     def __init__(self, job: Job) -> None:
         super().__init__(job)
         self._forget()
-        self._joined = np.empty(0, self._piece_encoder.dtype)
 
     def encode_text(self, text: bytes) -> Ids:
+        """Return the ids of one text. The worker may be kept for the next, so it remembers less."""
+        if self._cache.table.n_bytes > MOST_KEPT:
+            self._forget()
         try:
             return self(Block(batch_of_one(text), np.array([NO_SPECIAL]), 0)).ids
         except BaseException:
-            self._forget()  # the table may hold pieces whose ids were never stored
+            self._forget()  # the cache may hold pieces whose ids were never stored
             raise
 
     def _forget(self) -> None:
-        self._table, self._piece_encoder = PieceTable(), self._new_piece_encoder()
-        self._known: IdRows = Ragged(np.zeros(0, self._piece_encoder.dtype), np.zeros(1, np.int64))
+        self._piece_encoder = self._new_piece_encoder()
+        self._cache = PieceCache(self._piece_encoder.dtype)
 
     def _encode(self, texts: PieceGroups, start: int) -> IdRows:
-        if self._table.n_bytes > _MOST_REMEMBERED:
+        if self._cache.table.n_bytes > _MOST_REMEMBERED:
             self._forget()
-        n_known = len(self._table)
-        numbers = self._table.add(texts.values)
-        if len(self._table) > n_known:
-            parts, groups = self._pretokenizer.refine(self._table.since(n_known))
-            ids, offsets = self._piece_encoder.encode(parts)
-            self._remember(n_known, Ragged(ids, offsets[groups]))
-        ids_a_byte = _MOST_PARTS_A_BYTE if self._pretokenizer.steps else 1
-        self._joined = with_room(self._joined, int(texts.values.offsets[-1]) * ids_a_byte, keep=0)
-        offsets = join_into(self._known, Ragged(numbers, texts.offsets), self._joined)
-        return self._piece_encoder.finish(Ragged(self._joined[: offsets[-1]].copy(), offsets))
+        return self._piece_encoder.finish(self._cache.encode(texts, self._encode_new))
 
-    def _remember(self, n_known: int, new: IdRows) -> None:
-        n_ids = self._known.offsets[n_known]
-        ids = with_room(self._known.values, n_ids + len(new.values) + PADDING, keep=n_ids)
-        offsets = with_room(self._known.offsets, n_known + len(new.offsets), keep=n_known)
-        ids[n_ids : n_ids + len(new.values)] = new.values
-        offsets[n_known : n_known + len(new.offsets)] = n_ids + new.offsets
-        self._known = Ragged(ids, offsets)
+    def _encode_new(self, matches: Pieces) -> IdRows:
+        parts, groups = self._pretokenizer.refine(matches)
+        ids, offsets = self._piece_encoder.encode(parts)
+        return Ragged(ids, offsets[groups])
 
 
 class DropoutWorker(Worker):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from bpe_fast.arrays import Ragged
-from bpe_fast.kernels.intern import tally
+from bpe_fast.kernels.gather import measure
 from bpe_fast.streaming.joining import join_into
 
 pytestmark = pytest.mark.skipif(
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.skipif(
 
 def test_an_index_past_the_end_is_caught():
     with pytest.raises(IndexError):
-        tally(np.array([3], np.uint32), np.zeros(3, np.int64))
+        measure(np.zeros(3, np.int64), np.array([3], np.uint32))
 
 
 def test_a_wide_load_past_the_end_is_caught():

@@ -14,7 +14,8 @@ from bpe_fast.arrays import Counted, IdRows, Int32s, Json, Pieces, Ragged, Strin
 from bpe_fast.arrow import as_arrow
 from bpe_fast.kernels.merge_lookup import MergeTables
 from bpe_fast.models.bpe import stored
-from bpe_fast.models.bpe.encoding import MergeEncoder, WordMergeEncoder, merge_tables
+from bpe_fast.models.bpe.encoding import MergeEncoder, WordMergeEncoder
+from bpe_fast.models.bpe.tables import merge_tables
 from bpe_fast.models.bpe.training import learn
 from bpe_fast.models.bpe.vocabulary import MAX_SIZE, Vocabulary
 from bpe_fast.models.model import Model

@@ -1,7 +1,8 @@
-"""Encode pieces by a BPE vocabulary: this sets up the kernels' tables and calls them."""
+"""Encode pieces by a BPE vocabulary: this gives the kernels their memory and calls them."""
 
 import math
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
@@ -10,44 +11,30 @@ from bpe_fast.arrays import (
     IdRows,
     Ids,
     Int64s,
+    Integers,
     Pieces,
     Ragged,
     id_dtype,
     offsets_of,
+    padded,
     power_of_two,
     ragged_of,
+    read_only,
+    zeros,
 )
-from bpe_fast.kernels.encode import Scratch, drop_out_pieces, encode_pieces, encode_text, prepare
-from bpe_fast.kernels.jit import direct
-from bpe_fast.kernels.machine import unsigned
-from bpe_fast.kernels.merge_lookup import LEFT, LENGTH, MERGED, RIGHT, MergeTables
+from bpe_fast.kernels.bundle import with_bundle
+from bpe_fast.kernels.encode import Draws, Scratch, encode_pieces
+from bpe_fast.kernels.lockstep import CELLS, LONGEST_RUN, Board, Runs
+from bpe_fast.kernels.merge_lookup import MergeTables
 from bpe_fast.kernels.scan import INVALID, ScanTable
-from bpe_fast.kernels.trie import NO_TOKEN
+from bpe_fast.kernels.short_text import NO_ROOM, TextKit, encode_text
 from bpe_fast.models.bpe.vocabulary import Vocabulary
+from bpe_fast.pretokenization.scanner import scan_memory
+from bpe_fast.streaming.piece_cache import MOST_KEPT, PieceCache
 from bpe_fast.streaming.piece_encoder import Dropout, PieceEncoder, TextEncoder
 from bpe_fast.streaming.piece_table import PieceTable
 
-
-def merge_tables(vocabulary: Vocabulary) -> MergeTables:
-    """Build the tables in which the kernels look up tokens and merges. All threads share them."""
-    n_base, n_tokens = vocabulary.first_merge, vocabulary.first_special
-    by_number = vocabulary.unit.merges_cross_pieces  # as `WordMergeEncoder` presents its input
-    spellings = ragged_of(vocabulary.numbers_as_bytes() if by_number else vocabulary.merged_bytes)
-    lengths = np.diff(spellings.offsets)
-    tokens = np.full((n_tokens, 4), NO_TOKEN, np.uint32)
-    tokens[n_base:, [LEFT, RIGHT]], tokens[:, LENGTH] = vocabulary.merges, lengths
-    pairs = np.zeros((power_of_two(2 * n_tokens), 2), np.int64)
-    pairs[:, MERGED] = NO_TOKEN
-    most_nodes = int(lengths[:n_base].sum() + lengths[vocabulary.merges[:, 1]].sum())
-    tables = MergeTables(
-        tokens=tokens,
-        ids=vocabulary.unit.with_fallbacks(vocabulary.ids, vocabulary.special_tokens),
-        pairs=pairs,
-        maybe_merged=np.zeros(power_of_two(4 * n_tokens), np.uint8),
-        trie=np.zeros(power_of_two(2 * most_nodes), np.uint64),
-    )
-    prepare(tables, *spellings, np.zeros(n_tokens, np.int64), n_base)
-    return tables
+_NO_DRAWS = Draws(0, 0, np.zeros(0, np.int64))
 
 
 class MergeEncoder(PieceEncoder):
@@ -61,36 +48,100 @@ class MergeEncoder(PieceEncoder):
     ) -> None:
         self._vocabulary, self._tables = vocabulary, tables
         self.dtype = dtype or id_dtype(vocabulary.size)
+        self._scratch = _scratch_for(0)
 
     def encode(self, pieces: Pieces) -> IdRows:
-        return self._run(encode_pieces, pieces)
+        self._vocabulary.require_bytes(pieces.values[: pieces.offsets[-1]])
+        return self.merged(pieces, self._tables)
 
     def encode_with_dropout(self, pieces: Pieces, dropout: Dropout, origins: Int64s) -> IdRows:
-        threshold = math.ceil(dropout.probability * 2**32)
-        return self._run(drop_out_pieces, pieces, threshold, unsigned(dropout.seed), origins)
+        self._vocabulary.require_bytes(pieces.values[: pieces.offsets[-1]])
+        threshold, seed = math.ceil(dropout.probability * 2**32), np.uint64(dropout.seed)
+        draws = Draws(threshold, int(seed.view(np.int64)), origins)
+        return self.merged(pieces, self._tables_for_dropout, draws)
 
-    def _run(self, kernel: Callable[..., None], pieces: Pieces, *arguments: object) -> IdRows:
-        text, offsets = pieces
-        self._vocabulary.require_bytes(text[: offsets[-1]])
-        scratch = _scratch_for(int(np.diff(offsets).max(initial=0)))
+    def merged(
+        self, pieces: Ragged[Integers, Integers], tables: MergeTables, draws: Draws = _NO_DRAWS
+    ) -> IdRows:
+        """Return a row of ids for each piece, whose symbols must be padded."""
+        symbols, offsets = pieces
+        if len(self._scratch.path) < (size := max(int(offsets[-1]), len(offsets))):
+            self._scratch = _scratch_for(size + size // 2)
         ids, id_offsets = np.empty(offsets[-1], self.dtype), np.zeros(len(offsets), np.int64)
-        kernel(self._tables, text, offsets, scratch, ids, id_offsets, *arguments)
+        encode_pieces(
+            tables,
+            read_only(symbols),
+            offsets.astype(np.int64),
+            draws,
+            self._scratch,
+            ids,
+            id_offsets,
+        )
         return Ragged(ids[: id_offsets[-1]], id_offsets)
 
-    def text_encoder(self, table: ScanTable, longest: int) -> TextEncoder:
-        tables, vocabulary, ids = self._tables, self._vocabulary, np.empty(longest, self.dtype)
-        marks, offsets = np.empty(longest + PADDING, np.uint8), np.empty(longest + 1, np.uint32)
-        working = _scratch_for(longest), marks, offsets, np.zeros(longest + 1, np.int64), ids
-        kernel = direct(encode_text, table, tables, np.zeros(0, np.uint8), *working)
+    def text_encoder(self, table: ScanTable) -> TextEncoder:
+        return _TextEncoder(self._vocabulary, self._tables, table, self.dtype).encode
 
-        def encode(text: bytes) -> Ids | None:
-            array = np.frombuffer(bytearray(text), np.uint8)
-            if vocabulary.lacks_bytes:
-                vocabulary.require_bytes(array)
-            n_ids = kernel(table, tables, array, *working)
-            return None if n_ids == INVALID else ids[:n_ids].copy()
+    @cached_property
+    def _tables_for_dropout(self) -> MergeTables:
+        """Tables with which no merge is skipped, since dropout may pass over any of them."""
+        never_whole = np.full_like(self._tables.first_split, self._vocabulary.first_merge)
+        return self._tables._replace(first_split=never_whole)
 
-        return encode
+
+class _TextEncoder:
+    """Encodes one text after another, each by one call of a kernel, and remembers their pieces."""
+
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        merges: MergeTables,
+        table: ScanTable,
+        dtype: type[np.uint16 | np.uint32],
+    ) -> None:
+        self._vocabulary, self._merges, self._table, self._dtype = vocabulary, merges, table, dtype
+        self._known_bytes = bytes(np.flatnonzero(vocabulary.ids[:256] >= 0).tolist())
+        self._cache, self._longest = PieceCache(dtype), 0
+        self._make_room(1 << 10)
+
+    def encode(self, text: bytes) -> Ids | None:
+        """Return the ids of a text, or None if it is not UTF-8."""
+        if self._vocabulary.lacks_bytes and text.translate(None, self._known_bytes):
+            self._vocabulary.require_bytes(np.frombuffer(text, np.uint8))
+        while (n_ids := self._kernel(text)) == NO_ROOM:
+            self._make_room(len(text))
+        return None if n_ids == INVALID else self._ids[:n_ids].copy()
+
+    def _make_room(self, size: int) -> None:
+        """Bundle new memory for a text of this size, and for the cache to double."""
+        self._kernel: Callable[[bytes], int] = lambda text: NO_ROOM  # in case this is interrupted
+        if self._cache.table.n_bytes > MOST_KEPT:
+            self._cache = PieceCache(self._dtype)
+        self._longest = longest = max(self._longest, power_of_two(size))
+        cache, n_known = self._cache, self._cache.table.n_bytes
+        most_known = min(4 * n_known + longest, MOST_KEPT)
+        room = most_known - n_known + longest  # a byte makes at most one piece and one id
+        cache.reserve(room, room, 1, room)
+        buffer, self._ids = (
+            np.zeros(longest + PADDING, np.uint8),
+            np.empty(longest + PADDING, self._dtype),
+        )
+        kit = TextKit(
+            scan_table=self._table,
+            scan_memory=scan_memory(longest),
+            cache=cache.arrays,
+            known_text=read_only(cache.arrays.table.text),
+            merges=self._merges,
+            no_draws=_NO_DRAWS,
+            scratch=_scratch_for(longest),
+            buffer=buffer,
+            text=read_only(buffer),
+            bounds=np.zeros(2, np.int64),
+            ids=self._ids,
+            longest=longest,
+            most_known=most_known,
+        )
+        self._kernel = with_bundle(encode_text, kit, b"")
 
 
 class WordMergeEncoder(PieceEncoder):
@@ -101,6 +152,7 @@ class WordMergeEncoder(PieceEncoder):
 
     def __init__(self, vocabulary: Vocabulary, tables: MergeTables) -> None:
         self._merger, self._n_words = MergeEncoder(vocabulary, tables), len(vocabulary.base_tokens)
+        self._tables = tables
         text, offsets = ragged_of(list(vocabulary.base_tokens))
         self._words = PieceTable()  # in which the words get the first numbers
         self._words.add(Ragged(text, offsets.astype(np.uint32)))
@@ -114,17 +166,21 @@ class WordMergeEncoder(PieceEncoder):
         return Ragged(tokens[is_kept], offsets_of(np.where(is_word, 1, lengths)))
 
     def finish(self, texts: IdRows) -> IdRows:
-        """Apply the merges along each whole text, given as base tokens, and return its ids.
-
-        The kernels read bytes, so each text is given to them as the bytes of its tokens' numbers.
-        """
-        offsets = (texts.offsets * texts.values.itemsize).astype(np.uint32)
-        return self._merger.encode(Ragged(texts.values.view(np.uint8), offsets))
+        """Apply the merges along each whole text, given as base tokens, and return its ids."""
+        symbols = Ragged(padded(texts.values), texts.offsets)
+        return self._merger.merged(symbols, self._tables)
 
 
-def _scratch_for(longest_piece: int) -> Scratch:
-    """Allocate the encoding kernels' working memory for pieces of up to this many bytes.
+def _scratch_for(size: int) -> Scratch:
+    """Allocate the kernels' working memory for up to `size` pieces of `size` symbols in all.
 
     Little of this memory is ever touched, so its size costs nothing.
     """
-    return Scratch(np.empty(longest_piece, np.uint32), np.empty(3 * longest_piece, np.int64))
+    tokens, starts, sizes, order, path, span = (np.empty(size, np.uint32) for _ in range(6))
+    cells, ranks, rows, chosen, sites, found = zeros((6, CELLS), np.uint32)
+    states, tally = np.empty(CELLS, np.uint64), np.empty(LONGEST_RUN + 1, np.int64)
+    runs = Runs(tokens, starts, sizes, np.empty(size, np.uint64), order)
+    board = Board(
+        cells, ranks, rows, chosen, sites, found, np.empty(CELLS, np.int64), states, tally
+    )
+    return Scratch(runs, board, path, span, np.empty(4 * size + 8, np.int64))
