@@ -43,8 +43,7 @@ def replace_top(heap: Int64s, size: int, entry: Entry) -> None:
     place = 0
     while 2 * place + 1 < size:
         child = 2 * place + 1
-        if child + 1 < size:
-            child += _precedes(entry_at(heap, child + 1), entry_at(heap, child))
+        child += _precedes(entry_at(heap, min(child + 1, size - 1)), entry_at(heap, child))
         if not _precedes(entry_at(heap, child), entry):
             break
         _put(heap, place, entry_at(heap, child))

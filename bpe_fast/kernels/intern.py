@@ -29,10 +29,11 @@ from bpe_fast.kernels.machine import (
     store_chunk,
     unsigned,
 )
+from bpe_fast.kernels.slots import doubled, next_likely
 
 BATCH = 256
 ROW_WORDS, PAYLOAD = 8, 4  # the int64s in a row, and the first of those that follow the key
-N_PIECES, N_SLOTS = 0, 1  # places in `HashTable.used`
+N_PIECES, MASK = 0, 1  # places in `HashTable.used`
 
 # For a piece of n bytes, row min(n, CHUNK) has two chunks: a mask of the bytes that its key keeps,
 # and the key's last byte. Kernels take it as an argument, since numba does not align its constants.
@@ -48,15 +49,13 @@ class HashTable(NamedTuple):
     *long*, and is compared by its text instead of its key.
 
     Attributes:
-        slots: An open-addressing table in the first `used[N_SLOTS]` elements, a power of two. An
-            empty slot holds 0. Any other holds an entry, and in the bits above that its hash. The
-            array has four elements for each piece that it has room for.
+        slots: A table as in `slots`. The array has four elements for each piece that has room.
         rows: For each entry, ROW_WORDS words: its key, and a payload that starts as zeros. Entry 0
             and long pieces have zeros for a key, which match no piece.
         hashes: The hash of each piece, by its number, from which more slots can be filled.
         text: The bytes of the pieces, end to end and padded.
         offsets: Piece n is `text[offsets[n] : offsets[n + 1]]`.
-        used: The numbers of pieces and of slots.
+        used: The number of pieces, and the mask of the slots.
         key_shapes: KEY_SHAPES.
         batch_keys: Working memory for the keys of BATCH pieces.
         batch_hashes: Working memory for the hashes of those keys.
@@ -80,37 +79,13 @@ def _key(table: HashTable, place: int) -> Any:
     return load_chunk(table.batch_keys, place * CHUNK)
 
 
-@inline
-def _next_likely(slots: UInt32s, mask: int, slot: int, digest: int) -> int:
-    """Return the first slot from `slot` on that is empty or has the upper bits of this hash."""
-    while slots[unsigned(slot)] ^ digest > mask and slots[unsigned(slot)]:
-        slot = slot + 1 & mask
-    return slot
-
-
-@kernel
-def _grow_slots(table: HashTable) -> None:
-    """Double the slots in use. The earliest pieces, which tend to be common, go in first."""
-    slots, hashes = table.slots, table.hashes[: table.used[N_PIECES]]
-    for slot in range(table.used[N_SLOTS]):
-        slots[slot] = 0
-    table.used[N_SLOTS] *= 2
-    mask = table.used[N_SLOTS] - 1
-    for number in range(len(hashes)):
-        prefetch(slots, hashes[unsigned(min(number + 32, len(hashes) - 1))] & mask)
-        slot = hashes[number] & mask
-        while slots[unsigned(slot)]:
-            slot = slot + 1 & mask
-        slots[unsigned(slot)] = hashes[number] & ~mask | number + 1
-
-
 @kernel
 def start_batch(table: HashTable, text: UInt8s, offsets: UInt32s) -> None:
     """Work out the keys of some pieces and guess their entries, and prefetch those rows.
 
     Piece p is `text[offsets[p] : offsets[p + 1]]`. There are at most BATCH, and `text` is padded.
     """
-    size, mask = len(offsets) - 1, table.used[N_SLOTS] - 1
+    size, mask = len(offsets) - 1, table.used[MASK]
     start = signed(offsets[0])
     for p in range(size):
         stop = signed(offsets[p + 1])
@@ -127,7 +102,7 @@ def start_batch(table: HashTable, text: UInt8s, offsets: UInt32s) -> None:
         prefetch(table.slots, table.batch_hashes[p] & mask)
     for p in range(size):
         digest = signed(table.batch_hashes[p])
-        entry = table.slots[unsigned(_next_likely(table.slots, mask, digest & mask, digest))] & mask
+        entry = table.slots[unsigned(next_likely(table.slots, mask, digest, digest))] & mask
         table.batch_entries[p] = entry
         prefetch(table.rows, entry * ROW_WORDS)
 
@@ -171,8 +146,8 @@ def find_or_add(table: HashTable, place: int, text: UInt8s, offsets: UInt32s) ->
         digest = (
             signed(mix(unsigned(digest) ^ load_word(text, position), GOLDEN_RATIO)) & 0xFFFFFFFF
         )
-    mask = table.used[N_SLOTS] - 1
-    slot = _next_likely(table.slots, mask, digest & mask, digest)
+    mask = table.used[MASK]
+    slot = next_likely(table.slots, mask, digest, digest)
     while table.slots[unsigned(slot)]:
         entry = table.slots[unsigned(slot)] & mask
         if (
@@ -181,7 +156,7 @@ def find_or_add(table: HashTable, place: int, text: UInt8s, offsets: UInt32s) ->
             else is_row_of(table, entry * ROW_WORDS, place)
         ):
             return entry * ROW_WORDS
-        slot = _next_likely(table.slots, mask, slot + 1 & mask, digest)
+        slot = next_likely(table.slots, mask, slot + 1, digest)
 
     number = unsigned(table.used[N_PIECES])
     table.used[N_PIECES] = entry = table.used[N_PIECES] + 1
@@ -190,7 +165,7 @@ def find_or_add(table: HashTable, place: int, text: UInt8s, offsets: UInt32s) ->
         store_chunk(table.rows, entry * ROW_WORDS, _key(table, place))
     table.offsets[unsigned(entry)] = copy_row(table.text, table.offsets[number], text, start, stop)
     if 2 * entry > mask:
-        _grow_slots(table)
+        table.used[MASK] = doubled(table.slots, mask, table.hashes[:entry])
     return entry * ROW_WORDS
 
 

@@ -9,22 +9,26 @@ from typing import NamedTuple
 
 from bpe_fast.arrays import Ids, Int32s, Int64s, UInt32s
 from bpe_fast.kernels.jit import inline, kernel
-from bpe_fast.kernels.machine import prefetch, signed, unsigned
+from bpe_fast.kernels.machine import keep_loops_plain, prefetch, signed, unsigned
 from bpe_fast.kernels.pair_index import (
-    COUNT,
     CURSOR,
     END,
     HEAD,
+    KEY,
     N_PAIRS,
     N_SITES,
+    NO_PAIR,
     WEIGHT,
     PairIndex,
     add_site,
-    best_pair,
     discount,
+    fetch_next,
+    fetch_pair,
+    fetch_slot,
     open_pair,
+    take_best_pair,
 )
-from bpe_fast.kernels.pair_table import EMPTY, fetch_row, find_row, pair_key, pair_of
+from bpe_fast.kernels.pair_table import pair_key, pair_of
 from bpe_fast.kernels.tape import CELL, Tape, holds_pair, weight_at
 
 RUN = 128  # sites fetched from memory while the run before them is rewritten
@@ -48,7 +52,7 @@ class Neighbours(NamedTuple):
     run: UInt32s
 
 
-@kernel
+@inline
 def _rewrite(
     tape: Tape, sites: UInt32s, key: int, new: int, before: Neighbours, after: Neighbours
 ) -> int:
@@ -57,6 +61,7 @@ def _rewrite(
     It goes from left to right, and records each site's neighbours in `before` and `after`. The
     replaced sites move to the front of `sites`, and the result is their number.
     """
+    keep_loops_plain()
     tokens, live = tape.tokens, before.run
     left, right = pair_of(key)
     left_length, length = tape.lengths[left], tape.lengths[new]
@@ -66,7 +71,9 @@ def _rewrite(
     for start in range(0, len(sites), RUN):
         n_live = 0  # Whether a site still holds the pair is unpredictable, so sift with no branch.
         for place in range(start, min(start + RUN, len(sites))):
-            prefetch(tokens, sites[unsigned(min(place + RUN, len(sites) - 1))])
+            later = sites[unsigned(min(place + RUN, len(sites) - 1))]
+            prefetch(tokens, later - 1)
+            prefetch(tokens, later + length)
             site = live[unsigned(n_live)] = sites[unsigned(place)]
             n_live += holds_pair(tape, site, left, right, left_length)
         for site in live[:n_live]:
@@ -89,21 +96,21 @@ def _note(side: Neighbours, n_distinct: int, place: int, weight: int) -> int:
     the token is a new one, `place` is recorded in `side.firsts`.
     """
     tally = side.tallies[side.at_site[unsigned(place)]]
-    if not tally[CURSOR]:
-        side.firsts[unsigned(n_distinct)] = place
-        n_distinct += 1
+    side.firsts[unsigned(n_distinct)] = place
+    n_distinct += tally[CURSOR] == 0
     tally[WEIGHT] += weight
     tally[CURSOR] += 1
     return n_distinct
 
 
-@kernel
+@inline
 def _tally(tape: Tape, sites: UInt32s, before: Neighbours, after: Neighbours) -> tuple[int, int]:
     """Tally the neighbours of the merged sites, and return how many distinct ones each side has.
 
     `before.at_site` and `after.at_site` come with the tokens to the left and right of each of
     `sites`. This fills their `tallies` and `firsts`, and the result is in the same order.
     """
+    keep_loops_plain()
     n_before = n_after = 0
     for place, site in enumerate(sites):
         prefetch(tape.weights, sites[unsigned(min(place + 32, len(sites) - 1))] // CELL)
@@ -118,7 +125,7 @@ def _in_order(neighbour: int, token: int, is_before: bool) -> tuple[int, int]:
     return (neighbour, token) if is_before else (token, neighbour)
 
 
-@kernel
+@inline
 def _update_side(
     index: PairIndex,
     tape: Tape,
@@ -137,12 +144,14 @@ def _update_side(
     `sites` are the merged sites. `side` holds their `n_distinct` distinct neighbours: those on the
     left if `is_before`, and otherwise those on the right.
     """
+    keep_loops_plain()
     firsts = side.firsts[:n_distinct]
     for place in firsts:
         token = signed(side.at_site[place])
-        fetch_row(index.pairs, pair_key(*_in_order(token, old, is_before)))
-        if side.tallies[token, WEIGHT] >= index.rule.min_count:
-            fetch_row(index.pairs, pair_key(*_in_order(token, new, is_before)))
+        fetch_slot(index, pair_key(*_in_order(token, old, is_before)))
+        fetch_slot(index, pair_key(*_in_order(token, new, is_before)))
+    for place in firsts:
+        fetch_pair(index, pair_key(*_in_order(signed(side.at_site[place]), old, is_before)))
     spare = index.used[N_SITES] + len(sites)  # the sites of pairs left out go here, unread
     for place in firsts:
         token = signed(side.at_site[place])
@@ -177,23 +186,26 @@ def learn_merges(
 
     `index` and `tape` are updated with each merge. `before` and `after` are working memory.
     """
+    keep_loops_plain()
     visits = 0
     while n_merges < len(merges) and visits < _VISITS_PER_CALL:
-        key = best_pair(index, tape)
-        if key == EMPTY:
-            return n_merges, False
-        (left, right), new = pair_of(key), first_token + n_merges
-        pair = index.pairs[find_row(index.pairs, key)]
-        sites = index.sites[pair[HEAD] : pair[END]]
-        if 2 * (index.used[N_PAIRS] + 2 * new + 2) > len(index.pairs):
+        new = first_token + n_merges
+        if index.used[N_PAIRS] + 2 * new + 2 >= len(index.pairs):
             break
+        entry = take_best_pair(index, tape)
+        if entry == NO_PAIR:
+            return n_merges, False
+        fetch_next(index, tape, 0)
+        pair, index.counts[entry] = index.pairs[entry], 0
+        (left, right), sites = pair_of(pair[KEY]), index.sites[pair[HEAD] : pair[END]]
         merges[n_merges, 0], merges[n_merges, 1] = left, right
         tape.lengths[new] = tape.lengths[left] + tape.lengths[right]
-        pair[COUNT] = 0
-        merged = sites[: _rewrite(tape, sites, key, new, before, after)]
+        merged = sites[: _rewrite(tape, sites, pair[KEY], new, before, after)]
+        fetch_next(index, tape, 1)
         n_before, n_after = _tally(tape, merged, before, after)
         # `after` goes first: in `a b a b` the first site makes an `n a` that the second takes away.
         _update_side(index, tape, merged, after, n_after, right, new, False)
+        fetch_next(index, tape, 2)
         _update_side(index, tape, merged, before, n_before, left, new, True)
         n_merges += 1
         visits += len(sites)

@@ -7,8 +7,8 @@ The column KEY holds a pair's key, or EMPTY. The other columns are the caller's.
 from typing import Any, cast
 
 from bpe_fast.arrays import Int32s, Int64s
-from bpe_fast.kernels.jit import inline, kernel
-from bpe_fast.kernels.machine import prefetch, signed, spread, unsigned
+from bpe_fast.kernels.jit import inline
+from bpe_fast.kernels.machine import signed, spread, unsigned
 
 KEY = 0
 EMPTY = 0
@@ -32,12 +32,6 @@ def pair_of(key: int) -> tuple[int, int]:
 
 
 @inline
-def fetch_row(table: Int64s, key: int) -> None:
-    """Prefetch the row at which `find_row` will start to look for this key."""
-    prefetch(table, signed(spread(key, len(table))) * table.shape[1])
-
-
-@inline
 def find_row(table: Int64s, key: int) -> int:
     """Return the index of the row that holds the key, or else of the empty row where it belongs."""
     row = spread(key, len(table))
@@ -45,13 +39,3 @@ def find_row(table: Int64s, key: int) -> int:
     while min(unsigned(table[row, KEY] ^ key), unsigned(table[row, KEY])):
         row = (row + unsigned(1)) & unsigned(len(table) - 1)
     return row
-
-
-@kernel
-def insert_rows(table: Int64s, rows: Int64s) -> None:
-    """Copy the rows that are not empty into a table with room for them, as when it has grown."""
-    for source in range(len(rows)):
-        if rows[source, KEY] != EMPTY:
-            row = find_row(table, rows[source, KEY])
-            for column in range(rows.shape[1]):
-                table[row, column] = rows[source, column]

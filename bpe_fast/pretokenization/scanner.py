@@ -21,6 +21,7 @@ from bpe_fast.arrays import (
     zeros,
 )
 from bpe_fast.kernels.scan import INVALID, STRETCH, ScanMemory, ScanTable, scan_texts
+from bpe_fast.kernels.short_text import CutKit
 from bpe_fast.pretokenization import unicode
 from bpe_fast.pretokenization.automaton import INVALID_BYTE
 from bpe_fast.pretokenization.patterns import Pretokenizer
@@ -37,7 +38,7 @@ class Scanner:
     def __init__(self, pretokenizer: Pretokenizer) -> None:
         self._pattern = pretokenizer.pattern
         self._table = scan_table(pretokenizer)
-        self._memory = scan_memory(0)
+        self._memory = _scan_memory(0)
 
     def scan(self, texts: Strings) -> PieceGroups:
         """Return the pattern's matches, grouped by text and not yet refined.
@@ -50,7 +51,7 @@ class Scanner:
             offsets = _offsets_by_regex(self._pattern, texts)
         else:
             if len(self._memory.offsets) < size + PADDING:
-                self._memory = scan_memory(size + size // 2)
+                self._memory = _scan_memory(size + size // 2)
             n_pieces = scan_texts(self._table, text, texts.offsets, self._memory)
             if n_pieces == INVALID:
                 valid = read_only(_as_utf8(self._table, texts))
@@ -59,7 +60,13 @@ class Scanner:
         return Ragged(Ragged(text, offsets), offsets.searchsorted(texts.offsets.astype(np.uint32)))
 
 
-def scan_memory(size: int) -> ScanMemory:
+def cut_kit(table: ScanTable, longest: int) -> CutKit:
+    """Allocate what a kernel needs to cut single texts of up to `longest` bytes."""
+    buffer = np.zeros(2 * longest + PADDING, np.uint8)
+    return CutKit(table, _scan_memory(longest), buffer, read_only(buffer), np.zeros(2, np.int64))
+
+
+def _scan_memory(size: int) -> ScanMemory:
     """Allocate the scanning kernel's working memory for up to this many bytes."""
     cuts, offsets = np.zeros(size // 64 + 3, np.uint64), zeros(size + PADDING, np.uint32)
     return ScanMemory(np.empty(STRETCH, np.uint32), cuts, offsets)

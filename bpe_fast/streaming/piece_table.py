@@ -16,8 +16,8 @@ from bpe_fast.arrays import (
 from bpe_fast.kernels.intern import (
     BATCH,
     KEY_SHAPES,
+    MASK,
     N_PIECES,
-    N_SLOTS,
     PAYLOAD,
     ROW_WORDS,
     HashTable,
@@ -42,7 +42,7 @@ class PieceTable:
             hashes=np.zeros(0, np.uint32),
             text=np.zeros(PADDING, np.uint8),
             offsets=np.zeros(1, np.int64),
-            used=np.array([0, _FIRST_SLOTS]),
+            used=np.array([0, _FIRST_SLOTS - 1]),
             key_shapes=KEY_SHAPES,
             batch_keys=zeros(BATCH * CHUNK, np.uint8),
             batch_hashes=np.zeros(BATCH, np.uint32),
@@ -84,15 +84,15 @@ class PieceTable:
         old, size = self.arrays, len(self)
         n_pieces, n_bytes = size + n_pieces + 1, self.n_bytes + n_bytes + PADDING
         if n_pieces > len(old.hashes):
-            n_pieces *= 2  # memory that is never touched is free, and copying is not
+            n_pieces *= 4  # memory that is never touched is free, and copying is not
             self.arrays = old._replace(
-                slots=with_room(old.slots, 4 * n_pieces, keep=old.used[N_SLOTS]),
+                slots=with_room(old.slots, 4 * n_pieces, keep=old.used[MASK] + 1),
                 rows=with_room(old.rows, n_pieces * ROW_WORDS, keep=(size + 1) * ROW_WORDS),
                 hashes=with_room(old.hashes, n_pieces, keep=size)[:n_pieces],
                 offsets=with_room(old.offsets, n_pieces, keep=size + 1),
             )
         if n_bytes > len(old.text):
-            text = with_room(old.text, 2 * n_bytes, keep=self.n_bytes)
+            text = with_room(old.text, 4 * n_bytes, keep=self.n_bytes)
             self.arrays = self.arrays._replace(text=text)
 
     def _count(self, pieces: Pieces, numbers: UInt32s) -> UInt32s:

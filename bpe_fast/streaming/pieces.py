@@ -1,14 +1,24 @@
 """List a text's pieces as Python strings, for people to look at."""
 
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any, overload
 
+import numpy as np
+
+from bpe_fast.kernels.bundle import with_bundle
+from bpe_fast.kernels.short_text import SEPARATOR, separate_text
 from bpe_fast.pretokenization.patterns import Pretokenizer, choose
-from bpe_fast.pretokenization.scanner import Scanner
+from bpe_fast.pretokenization.scan_table import scan_table
+from bpe_fast.pretokenization.scanner import Scanner, cut_kit
 from bpe_fast.streaming.blocks import blocks_of_text
 from bpe_fast.streaming.texts import Text, to_bytes
+
+_SHORT = 1 << 13  # characters
+_DECODED_SEPARATOR = bytes([SEPARATOR]).decode(errors="surrogateescape")
 
 
 @overload
@@ -57,13 +67,34 @@ def pieces_of(text: Text, pretokenizer: Pretokenizer) -> list[Any]:
 
     Refining steps that add bytes, such as markers, are left out.
     """
+    if isinstance(text, str) and len(text) <= _SHORT and not pretokenizer.steps:
+        cut = _short_cutter(pretokenizer, threading.get_ident())
+        if cut:
+            return cut(to_bytes(text))
     if any(step.adds_bytes for step in pretokenizer.steps):
         steps = tuple(step for step in pretokenizer.steps if not step.adds_bytes)
         pretokenizer = replace(pretokenizer, steps=steps)
     scanner, pieces = Scanner(pretokenizer), list[Any]()
     for block in blocks_of_text(to_bytes(text), pretokenizer):
         values, offsets = pretokenizer.refine(scanner.scan(block).values).values
-        whole = values[: offsets[-1]].tobytes()
-        cut = (whole[start:stop] for start, stop in pairwise(offsets.tolist()))
-        pieces += map(bytes.decode, cut) if isinstance(text, str) else cut
+        if isinstance(text, str):
+            pieces += _split(np.insert(values[: offsets[-1]], offsets[1:], SEPARATOR).data)
+        else:
+            whole = values[: offsets[-1]].tobytes()
+            pieces += (whole[start:stop] for start, stop in pairwise(offsets.tolist()))
     return pieces
+
+
+def _split(separated: memoryview) -> list[str]:
+    """Decode pieces that are each followed by SEPARATOR. One call for all is far the fastest."""
+    return str(separated, "utf-8", "surrogateescape").split(_DECODED_SEPARATOR)[:-1]
+
+
+@lru_cache(maxsize=32)
+def _short_cutter(pretokenizer: Pretokenizer, thread: int) -> Callable[[bytes], list[str]] | None:
+    """Return a function with which one thread cuts short UTF-8 texts, or None if no table can."""
+    if (table := scan_table(pretokenizer)) is None:
+        return None
+    kit = cut_kit(table, 4 * _SHORT)
+    separate, buffer = with_bundle(separate_text, kit, b""), kit.buffer.data
+    return lambda text: _split(buffer[: separate(text)])

@@ -29,7 +29,7 @@ from bpe_fast.kernels.merge_lookup import MergeTables
 from bpe_fast.kernels.scan import INVALID, ScanTable
 from bpe_fast.kernels.short_text import NO_ROOM, TextKit, encode_text
 from bpe_fast.models.bpe.vocabulary import Vocabulary
-from bpe_fast.pretokenization.scanner import scan_memory
+from bpe_fast.pretokenization.scanner import cut_kit
 from bpe_fast.streaming.piece_cache import MOST_KEPT, PieceCache
 from bpe_fast.streaming.piece_encoder import Dropout, PieceEncoder, TextEncoder
 from bpe_fast.streaming.piece_table import PieceTable
@@ -122,21 +122,14 @@ class _TextEncoder:
         most_known = min(4 * n_known + longest, MOST_KEPT)
         room = most_known - n_known + longest  # a byte makes at most one piece and one id
         cache.reserve(room, room, 1, room)
-        buffer, self._ids = (
-            np.zeros(longest + PADDING, np.uint8),
-            np.empty(longest + PADDING, self._dtype),
-        )
+        self._ids = np.empty(longest + PADDING, self._dtype)
         kit = TextKit(
-            scan_table=self._table,
-            scan_memory=scan_memory(longest),
+            cutting=cut_kit(self._table, longest),
             cache=cache.arrays,
             known_text=read_only(cache.arrays.table.text),
             merges=self._merges,
             no_draws=_NO_DRAWS,
             scratch=_scratch_for(longest),
-            buffer=buffer,
-            text=read_only(buffer),
-            bounds=np.zeros(2, np.int64),
             ids=self._ids,
             longest=longest,
             most_known=most_known,

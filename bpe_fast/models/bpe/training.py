@@ -13,13 +13,13 @@ from bpe_fast.arrays import (
     id_dtype,
     power_of_two,
     with_room,
+    zeros,
 )
 from bpe_fast.errors import InputError
 from bpe_fast.kernels.first_pairs import index_first_pairs, tally_first_pairs
 from bpe_fast.kernels.merge import RUN, Neighbours, learn_merges
 from bpe_fast.kernels.merge_rule import MergeRule, could_become_tokens
-from bpe_fast.kernels.pair_index import N_PAIRS, N_QUEUED, WEIGHT, PairIndex
-from bpe_fast.kernels.pair_table import insert_rows
+from bpe_fast.kernels.pair_index import MASK, N_PAIRS, N_QUEUED, WEIGHT, PairIndex
 from bpe_fast.kernels.tape import CELL, Tape
 from bpe_fast.models.bpe.vocabulary import Vocabulary, check_total_length
 from bpe_fast.models.units import ABSENT
@@ -28,6 +28,7 @@ from bpe_fast.parallel import interruptible, progress_bar
 from bpe_fast.streaming.counting import TOO_MANY_PIECES
 
 _MAX_POSITIONS = (1 << 32) - 1  # sites are uint32
+_FIRST_SLOTS = 1 << 12
 _WIDEST_SQUARE = 1024  # tokens, beyond which their first pairs are tallied in a hash table
 
 
@@ -46,7 +47,7 @@ def learn(
     row of the result joins. There are fewer rows if the pairs run out.
     """
     n_pairs = int(pieces.rows.offsets[-1]) - len(pieces.counts)
-    merges, first_token = np.zeros((min(n_new, n_pairs), 2), np.int32), start.first_special
+    merges, first_token = zeros((min(n_new, n_pairs), 2), np.int32), start.first_special
     if not len(merges):
         return merges
     tape = _blank_tape(sizes, start.lengths, gap=first_token + len(merges))
@@ -54,12 +55,15 @@ def learn(
     candidates = pieces.counts[could_become_tokens(rule, pieces.rows, sizes)]
     lowest_count = _lowest_possible_count(candidates, len(merges))
     index = PairIndex(
-        pairs=np.zeros((0, 4), np.int64),
+        pairs=zeros((0, 4), np.int64),
+        counts=zeros(0, np.int64),
+        hashes=zeros(0, np.uint32),
+        slots=zeros(_FIRST_SLOTS, np.uint32),
         # Each site merged takes one of the first pairs away, and lists at most two new sites. Pages
         # that are never written cost no memory.
-        sites=np.empty(4 * n_pairs + 1, np.uint32),
-        queue=np.zeros((0, 3), np.int64),
-        used=np.zeros(3, np.int64),
+        sites=zeros(4 * n_pairs + 1, np.uint32),
+        queue=zeros((0, 3), np.int64),
+        used=np.array([0, 0, 0, _FIRST_SLOTS - 1, np.iinfo(np.int64).max]),
         tie_order=_tie_order(options, tape.gap),
         rule=rule._replace(min_count=max(rule.min_count, lowest_count)),
     )
@@ -91,10 +95,10 @@ def _indexed(index: PairIndex, tape: Tape, pieces: Counted[Integers]) -> PairInd
         n_rows = width * width
     else:
         width, n_rows = 0, power_of_two(2 * _n_distinct_pairs(tokens, width))
-    tallies = np.zeros((n_rows, 3), np.int64)
+    tallies = zeros((n_rows, 3), np.int64)
     tally_first_pairs(pieces, tallies, width)
     n_kept = int((tallies[:, 1 + WEIGHT] >= index.rule.min_count).sum())
-    index = _with_room_for(index, n_kept + 4 * tape.gap)  # about what merging adds
+    index = _with_room_for(index, n_kept + 32 * tape.gap)  # more than merging tends to add
     index_first_pairs(index, tape, pieces, tallies, width)
     return index
 
@@ -108,7 +112,7 @@ def _n_distinct_pairs(tokens: Integers, width: int) -> int:
 
 def _tie_order(options: Options, n_tokens: int) -> Int64s:
     if options.ties == "first":
-        return np.zeros(0, np.int64)
+        return zeros(0, np.int64)
     order = np.arange(n_tokens)
     order[:256] = options.unit.byte_ranks
     return order
@@ -129,9 +133,11 @@ def _blank_tape(sizes: Int64s, lengths: UInt32s, gap: int) -> Tape:
     n_cells = 1 + int((sizes // CELL + 1).sum())
     if n_cells * CELL > _MAX_POSITIONS:
         raise InputError(TOO_MANY_PIECES)
+    tokens = zeros(n_cells * CELL, id_dtype(gap + 1))
+    tokens.fill(gap)
     return Tape(
-        tokens=np.full(n_cells * CELL, gap, id_dtype(gap + 1)),
-        weights=np.zeros(n_cells, np.int64),
+        tokens=tokens,
+        weights=zeros(n_cells, np.int64),
         lengths=np.append(lengths, np.ones(gap + 1 - len(lengths), np.uint32)),
         gap=gap,
     )
@@ -139,19 +145,21 @@ def _blank_tape(sizes: Int64s, lengths: UInt32s, gap: int) -> Tape:
 
 def _neighbours(tape: Tape, most_sites: int) -> Neighbours:
     return Neighbours(
-        at_site=np.empty(most_sites, tape.tokens.dtype),
-        tallies=np.zeros((tape.gap + 1, 2), np.int64),
-        firsts=np.empty(tape.gap + 2, np.uint32),
-        run=np.empty(RUN, np.uint32),
+        at_site=zeros(most_sites, tape.tokens.dtype.type),
+        tallies=zeros((tape.gap + 1, 2), np.int64),
+        firsts=zeros(tape.gap + 2, np.uint32),
+        run=zeros(RUN, np.uint32),
     )
 
 
 def _with_room_for(index: PairIndex, n_new_pairs: int) -> PairIndex:
-    """Return the index, enlarged if so many new pairs would fill over half of its table."""
-    n_rows = 2 * (index.used[N_PAIRS] + n_new_pairs)
-    if n_rows <= len(index.pairs):
-        return index
-    pairs = np.zeros((power_of_two(n_rows), 4), np.int64)
-    insert_rows(pairs, index.pairs)
-    queue = with_room(index.queue, len(pairs) // 2, keep=index.used[N_QUEUED])
-    return index._replace(pairs=pairs, queue=queue)
+    """Return the index, enlarged if it lacks room for so many new pairs."""
+    n_used = index.used[N_PAIRS] + 1
+    pairs = with_room(index.pairs, n_used + n_new_pairs, keep=n_used)
+    return index._replace(
+        pairs=pairs,
+        counts=with_room(index.counts, len(pairs), keep=n_used),
+        hashes=with_room(index.hashes, len(pairs), keep=n_used),
+        slots=with_room(index.slots, 4 * len(pairs), keep=index.used[MASK] + 1),
+        queue=with_room(index.queue, len(pairs), keep=index.used[N_QUEUED]),
+    )
