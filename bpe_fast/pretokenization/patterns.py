@@ -73,10 +73,50 @@ _NOT_WORDS = rf" ?\p{{N}}+|{_SIGNS}|{_SPACES}"
 _WORDS = f" ?{_WORD}|{_NOT_WORDS}"
 
 # What \w means to Hugging Face: joiners, and letters in circles and squares, count.
-_HF_WORD = (
+HF_WORD = (
     r"\p{L}\p{M}\p{Nd}\p{Nl}\p{Pc}"
     "\u200c\u200dⒶ-ⓩ\U0001f130-\U0001f149\U0001f150-\U0001f169\U0001f170-\U0001f189"
 )
+
+
+def _like_llama3(letters: str, number: str) -> str:
+    """Return Llama 3's pattern with other `letters` or another `number`, spelled as files do."""
+    word = letters if letters == r"\p{L}" else f"[{letters}]"
+    return (
+        rf"(?i:{_CONTRACTION})|[^\r\n\p{{L}}\p{{N}}]?{word}+|{number}"
+        rf"| ?[^\s{letters}\p{{N}}]+[\r\n]*|\s*[\r\n]+|{_SPACES}"
+    )
+
+
+# DeepSeek V3 cuts three times: around numbers, around runs of CJK, and then within every stretch.
+_CJK = "\u4e00-\u9fa5\u3040-\u309f\u30a0-\u30ff"
+_SIGN_AND_WORD = r"""[!"#$%&'()*+,\-./:;<=>?@\[\\\]^_`{|}~][A-Za-z]+"""
+DEEPSEEK_SPLITS = (
+    r"\p{N}{1,3}",
+    f"[{_CJK}]+",
+    f"{_SIGN_AND_WORD}|[^\r\n\\p{{L}}\\p{{P}}\\p{{S}}]?[\\p{{L}}\\p{{M}}]+"
+    f"| ?[\\p{{P}}\\p{{S}}]+[\r\n]*|\\s*[\r\n]+|{_SPACES}",
+)
+
+
+def _deepseek() -> str:
+    """Return one pattern that cuts as the three `DEEPSEEK_SPLITS` do in turn.
+
+    It has the last of them twice, for CJK and for other text, each time with a further branch for
+    the characters that it leaves unmatched.
+    """
+    cjk_letter = "[\u4e00-\u9fa5\u3041-\u3096\u3099\u309a\u309d-\u309f\u30a1-\u30fa\u30fc-\u30ff]"
+    cjk_sign, cjk_other = "[\u309b\u309c\u30a0\u30fb]", "[\u3040\u3097\u3098]"
+    apart = rf"\p{{N}}{_CJK}"
+    letter = rf"[^\p{{P}}\p{{S}}\p{{Z}}\p{{C}}{apart}]"
+    sign = rf"[^\p{{L}}\p{{M}}\p{{Z}}\p{{C}}{apart}]"
+    other = rf"[^\s\p{{L}}\p{{M}}\p{{P}}\p{{S}}{apart}]"
+    return (
+        rf"\p{{N}}{{1,3}}|{cjk_other}?{cjk_letter}+|{cjk_sign}+|(?:{cjk_other}(?!{cjk_letter}))+"
+        rf"|{_SIGN_AND_WORD}|[^\r\n\p{{L}}\p{{P}}\p{{S}}{apart}]?{letter}+| ?{sign}+[\r\n]*"
+        rf"|\s*[\r\n]+|\s+(?![^\s{apart}])|\s+|(?:{other}(?!{letter}))+"
+    )
+
 
 _BUILT_IN = [
     Pretokenizer("none", r"[\s\S]+"),
@@ -87,7 +127,7 @@ _BUILT_IN = [
     Pretokenizer("latin-suffix", _WORDS, (SuffixRule.of(["que", "ve", "ne", "met", "ce", "ci"]),)),
     # A spacing koronis may stand inside a word, for crasis.
     Pretokenizer("greek", rf" ?\p{{L}}[\p{{L}}\p{{M}}᾽᾿]*['’]?|{_NOT_WORDS}", (greek.RULE,)),
-    Pretokenizer("hf-whitespace", rf"[{_HF_WORD}]+|[^{_HF_WORD}\s]+|\s+", (DropWhiteSpace(),)),
+    Pretokenizer("hf-whitespace", rf"[{HF_WORD}]+|[^{HF_WORD}\s]+|\s+", (DropWhiteSpace(),)),
     Pretokenizer("gpt2", rf"{_CONTRACTION}| ?\p{{L}}+| ?\p{{N}}+|{_SIGNS}|{_SPACES}"),
     Pretokenizer(
         "gpt2-digits", rf"{_CONTRACTION}| ?\p{{L}}+|\p{{N}}|{_SIGNS}|\s+(?![^\s\p{{N}}])|\s+"
@@ -104,6 +144,10 @@ _BUILT_IN = [
         rf"|[^\r\n\p{{L}}\p{{N}}]?{_UPPER}+{_LOWER}*(?i:{_CONTRACTION})?"
         rf"|\p{{N}}{{1,3}}|{_SIGNS}[\r\n/]*|\s*[\r\n]+|{_SPACES}",
     ),
+    Pretokenizer("llama3", _like_llama3(r"\p{L}", r"\p{N}{1,3}")),
+    Pretokenizer("qwen2", _like_llama3(r"\p{L}", r"\p{N}")),
+    Pretokenizer("qwen35", _like_llama3(r"\p{L}\p{M}", r"\p{N}")),
+    Pretokenizer("deepseek3", _deepseek()),
 ]
 PRETOKENIZERS = {pretokenizer.name: pretokenizer for pretokenizer in _BUILT_IN}
 
