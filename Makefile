@@ -49,9 +49,9 @@ $(VENV)/.test $(VENV)/.bench: $(VENV)/.%: $(VENV)/.base
 	touch $@
 
 # No test uses the network. Those on published tokenizers are skipped if this download fails.
-$(VENV)/.published: | $(VENV)/.test
+$(VENV)/.published: tests/published.txt | $(VENV)/.test
 	-HF_HUB_ETAG_TIMEOUT=5 $(BIN)/python -c "from huggingface_hub import hf_hub_download as get; \
-		[get(m, 'tokenizer.json') for m in ('openai-community/gpt2', 'HuggingFaceTB/SmolLM2-135M-Instruct')]" \
+		[get(name, 'tokenizer.json') for name in open('$<').read().split()]" \
 		&& touch $@
 
 $(TOKENIZERS_1): | $(VENV)/.base

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any, Literal, NamedTuple, get_args
 
+from bpe_fast.arrays import Json
 from bpe_fast.errors import InputError
 from bpe_fast.models.units import MaxWords, Unit, choose_unit
 from bpe_fast.pretokenization.patterns import Pretokenizer, choose
@@ -12,6 +13,8 @@ from bpe_fast.pretokenization.patterns import Pretokenizer, choose
 Ties = Literal["first", "huggingface"]
 
 EOS = "[EOS]"
+
+_NOT_NAMED = {"first_pretokenizer", "is_nfc", "batching"}  # a file has these in sections of its own
 
 
 class Stage(NamedTuple):
@@ -31,6 +34,10 @@ class Options:
         superword_from: The size from which superwords were made. If the pairs inside words ran out
             before the size that was asked for, this is smaller, and `superword_asked` has that
             size.
+        keeps_ids: Whether further training leaves the special tokens' ids as they are. That is so
+            for a tokenizer from another library, since a model may depend on them.
+        is_nfc: Whether text is first normalized to NFC, as another library's file may ask.
+        batching: What `formats.batching` keeps of such a file, to write it back.
     """
 
     first_pretokenizer: Pretokenizer
@@ -40,6 +47,9 @@ class Options:
     max_token_length: int | None = None
     superword_from: int | None = None
     superword_asked: int | None = None
+    keeps_ids: bool = False
+    is_nfc: bool = False
+    batching: Json = field(default_factory=dict, hash=False)
 
     @classmethod
     def named(
@@ -56,7 +66,7 @@ class Options:
 
         `others` sets the remaining fields of `Options`, such as `ties` and `min_frequency`.
         """
-        if unknown := set(others) - (set(cls.__annotations__) - {"first_pretokenizer"}):
+        if unknown := set(others) - (set(cls.__annotations__) - _NOT_NAMED):
             raise InputError(f"{min(unknown)!r} is not an option of training")
         chosen = choose(pretokenizer, pattern, suffixes, markers)
         options = cls(chosen, choose_unit(unit, max_words, chosen.is_lossless), **others)
@@ -75,7 +85,8 @@ class Options:
             "max_token_length": self.max_token_length,
             "superword_from": self.superword_from,
         }
-        return named | ({"superword_asked": self.superword_asked} if self.superword_asked else {})
+        seldom_set = {"superword_asked": self.superword_asked, "keeps_ids": self.keeps_ids}
+        return named | {name: value for name, value in seldom_set.items() if value}
 
     def __post_init__(self) -> None:
         if self.ties not in get_args(Ties):

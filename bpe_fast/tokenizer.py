@@ -2,21 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
-from bpe_fast.arrays import Bools, Ids, Int32s, Int64s, Ragged, Scalar
+from bpe_fast.arrays import Bools, Ids, Int32s, Int64s, Ragged, Scalar, offsets_of
 from bpe_fast.errors import InputError
 from bpe_fast.formats import reading, tiktoken_export, writing
 from bpe_fast.models.model import Model
 from bpe_fast.options import Options
+from bpe_fast.pretokenization.patterns import PRETOKENIZERS
 from bpe_fast.storage import StrPath
 from bpe_fast.streaming.encoding import Encoder, collected
 from bpe_fast.streaming.joining import join_bytes, join_ids
 from bpe_fast.streaming.pieces import pieces_of
+from bpe_fast.streaming.special_tokens import NO_SPECIAL, Splitter
 from bpe_fast.streaming.texts import Text, Texts, known_size, to_bytes
 from bpe_fast.streaming.workers import Encoded
 
@@ -44,7 +47,7 @@ class Tokenizer:
 
     @property
     def vocab_size(self) -> int:
-        """The number of ids, counting the bytes, the merges and the special tokens."""
+        """The number of ids, counting the bytes, the merges and the special or added tokens."""
         return self.model.size
 
     @property
@@ -59,8 +62,13 @@ class Tokenizer:
 
     @property
     def is_lossless(self) -> bool:
-        """Whether decoding always gives the text back. Only `hf-whitespace` makes this False."""
-        return self.active_pretokenizer.is_lossless
+        """Whether decoding always gives the text back.
+
+        It does not with `hf-whitespace`, nor if another library's tokenizer normalizes text or has
+        an added token that strips white space.
+        """
+        changes_text = self.options.is_nfc or self._stripping_ids
+        return self.active_pretokenizer.is_lossless and not changes_text
 
     @cached_property
     def merges(self) -> Int32s:
@@ -282,14 +290,23 @@ class Tokenizer:
             text: The text to cut.
 
         Returns:
-            The pieces in order, without any markers. With word units, merges do join pieces.
+            The pieces in order, without any markers. With word units, merges do join pieces. If
+            another library's tokenizer normalizes text, they are normalized, and each added token
+            that is not special is a piece.
 
         Example:
             >>> import bpe_fast
             >>> bpe_fast.train("arma", 257, pretokenizer="latin").pretokenize("arma virumque")
             ['arma', ' virum', 'que']
         """
-        return pieces_of(text, self.active_pretokenizer)
+        splitter = Splitter(self.model.added_tokens, self.options.is_nfc, allow_special=False)
+        if splitter.is_idle:
+            return pieces_of(text, self.active_pretokenizer)
+        pieces = []
+        for part, terminator in splitter.parts_of(to_bytes(text)):
+            pieces += pieces_of(part.decode(), self.active_pretokenizer)
+            pieces += [] if terminator == NO_SPECIAL else [splitter[terminator]]
+        return pieces
 
     def token_bytes(self, token: int) -> bytes:
         """Look up the bytes that an id stands for.
@@ -332,6 +349,9 @@ class Tokenizer:
     def offsets(self, ids: ArrayLike, *, unit: Literal["char", "byte"] = "char") -> Int64s:
         """Find where each token stands in the text that the ids encode.
 
+        If the tokenizer normalizes text, that is the normalized text, which `decode` gives. Ids
+        from which white space may have been dropped are refused.
+
         Args:
             ids: The ids of one text.
             unit: Whether to count characters or UTF-8 bytes. A token that holds part of a character
@@ -346,9 +366,11 @@ class Tokenizer:
             >>> tokenizer.offsets(tokenizer.encode("arma!")).tolist()
             [[0, 4], [4, 5]]
         """
-        if unit not in ("char", "byte") or not self.is_lossless:
+        if unit not in ("char", "byte") or not self.active_pretokenizer.is_lossless:
             raise InputError("offsets are by 'char' or by 'byte', and need a lossless tokenizer")
         ids, (lengths, starts_inside) = self.model.checked(ids), self._extents[unit]
+        if self._stripping_ids and np.isin(ids, self._stripping_ids).any():
+            raise InputError("there are no offsets around an added token that strips white space")
         spans = np.zeros((len(ids), 2), np.int64)
         starts, stops = spans.T
         np.cumsum(lengths[ids], out=stops)
@@ -386,7 +408,8 @@ class Tokenizer:
 
         Returns:
             A tokenizer in which it has the next id and all other ids are unchanged, or this
-            tokenizer if it has that special token already.
+            tokenizer if it has that special token already. If it is there but is not special, as
+            an added token may be, it keeps its id.
 
         Example:
             >>> import bpe_fast
@@ -396,6 +419,37 @@ class Tokenizer:
         if token in self.model.special_tokens:
             return self
         return Tokenizer(self.model.with_special_token(token), self.options.with_one_more_id())
+
+    def old_ids(self, original: "Tokenizer") -> list[list[int]]:
+        """Spell each token in the ids of the tokenizer from which this one was trained further.
+
+        A new token's embedding can start as the mean of the embeddings of its old ids.
+
+        Args:
+            original: The earlier tokenizer.
+
+        Returns:
+            A list of ids of `original` for each id of this tokenizer. A token that both have gets
+            just its one old id.
+
+        Example:
+            >>> import bpe_fast
+            >>> original = bpe_fast.train("arma amat arma", vocab_size=257)
+            >>> bpe_fast.train_further(original, "arma", 259).old_ids(original)[256:]
+            [[256], [97, 114], [97, 114, 256]]
+        """
+        tokens, old_tokens = self.model.tokens, original.model.tokens
+        shared = enumerate(zip(tokens, old_tokens, strict=False))
+        rows = {i: [i] for i, (token, old_token) in shared if token == old_token}
+        old_added = {token.content: i for token, i in original.model.added_tokens.items()}
+        for token, i in self.model.added_tokens.items():
+            if token.content in old_added:
+                rows[i] = [old_added[token.content]]
+        new = [i for i in range(self.vocab_size) if i not in rows]
+        uncut = Encoder(original.model.piece_encoder, PRETOKENIZERS["none"], {})
+        ids, offsets = collected(uncut.stream([tokens[i] for i in new]), original.model.dtype)
+        rows |= {i: ids[a:b].tolist() for i, (a, b) in zip(new, pairwise(offsets), strict=True)}
+        return [rows[i] for i in range(self.vocab_size)]
 
     def save(self, path: StrPath) -> None:
         """Write the tokenizer to a tokenizer.json, which Hugging Face's libraries read too.
@@ -417,7 +471,8 @@ class Tokenizer:
             path: The file to read.
 
         Returns:
-            A tokenizer that gives the file's own ids. If the file asks for something that is not
+            A tokenizer that gives the file's own ids. A post-processor, padding and truncation are
+            kept for `save`, but never applied. If the file asks for something that is not
             implemented here, an `InputError` names it.
 
         Example:
@@ -442,7 +497,7 @@ class Tokenizer:
             >>> bpe_fast.train("arma amat arma", vocab_size=259).to_tiktoken().encode("arma!")
             [258, 33]
         """
-        return tiktoken_export.export(name, self.model, self.active_pretokenizer)
+        return tiktoken_export.export(name, self.model, self.options)
 
     def __repr__(self) -> str:
         lossy = "" if self.is_lossless else ", lossy"
@@ -453,7 +508,12 @@ class Tokenizer:
 
     @cached_property
     def _encoder(self) -> Encoder:
-        return Encoder(self.model.piece_encoder, self.active_pretokenizer, self.special_tokens)
+        model, is_nfc = self.model, self.options.is_nfc
+        return Encoder(model.piece_encoder, self.active_pretokenizer, model.added_tokens, is_nfc)
+
+    @cached_property
+    def _stripping_ids(self) -> list[int]:
+        return [i for token, i in self.model.added_tokens.items() if token.strips]
 
     @cached_property
     def _extents(self) -> dict[str, tuple[Int64s, Bools]]:
@@ -469,7 +529,7 @@ class Tokenizer:
         inside = {"byte": np.zeros(len(token_bytes), bool), "char": token_bytes & 0xC0 == 0x80}
         return {
             unit: (
-                _read_only(np.add.reduceat(weights * ~continues, offsets, dtype=np.int64)[:-1]),
+                _read_only(np.diff(offsets_of(weights * ~continues)[offsets])),
                 continues[offsets[:-1]],
             )
             for unit, continues in inside.items()

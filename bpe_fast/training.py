@@ -9,6 +9,7 @@ from bpe_fast.models.model import Model, check_special_tokens
 from bpe_fast.models.units import MaxWords, UnitName
 from bpe_fast.options import Options, Ties
 from bpe_fast.streaming.counting import TrainingText
+from bpe_fast.streaming.special_tokens import Splitter
 from bpe_fast.streaming.texts import Texts, held
 from bpe_fast.tokenizer import Tokenizer
 
@@ -100,6 +101,8 @@ def train_further(
     """Add merges to a tokenizer by training it on more text, with the options that it has.
 
     On the text that it was first trained on, the result equals training to `vocab_size` at once.
+    A tokenizer from another library keeps every id, and `Tokenizer.old_ids` tells what the new
+    tokens were made of.
 
     Args:
         tokenizer: The tokenizer to start from. It is not changed.
@@ -118,10 +121,14 @@ def train_further(
         ['arma', 'λ']
     """
     if vocab_size < tokenizer.vocab_size:
-        raise InputError(f"the tokenizer has {tokenizer.vocab_size} tokens already: truncate it")
+        raise InputError(
+            f"the tokenizer has {tokenizer.vocab_size} tokens already: "
+            f"ask for more than that, not {vocab_size}, or truncate it"
+        )
     model, options = tokenizer.model, tokenizer.options
     model.check_resizable(vocab_size)
-    text = _training_text(texts, options, tuple(model.special_tokens), threads, progress)
+    splitter = Splitter(model.added_tokens, options.is_nfc)
+    text = _training_text(texts, options, splitter, threads, progress)
     return _grown(model, text, options, vocab_size)
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from bpe_fast import storage
 from bpe_fast.arrays import Json
 from bpe_fast.errors import InputError
+from bpe_fast.formats import batching
 from bpe_fast.formats.writing import components_of, document_of
 from bpe_fast.models.bpe import Bpe
 from bpe_fast.models.model import Model
@@ -20,6 +21,7 @@ from bpe_fast.pretokenization import unicode
 from bpe_fast.pretokenization.enclitics import Rule
 from bpe_fast.pretokenization.patterns import PRETOKENIZERS, Pretokenizer, choose
 from bpe_fast.storage import StrPath
+from bpe_fast.streaming.added_tokens import AddedToken
 
 _MODEL_SETTINGS = ("dropout", "continuing_subword_prefix", "end_of_word_suffix", "byte_fallback")
 # What JSON of the wrong shape raises when it is taken apart.
@@ -42,14 +44,19 @@ def _contents(document: Json, path: StrPath) -> tuple[Model, Options]:
     options = _stored_options(document["model"], components, path)
     if options and not _is_plain_byte_level(options):
         model = _model(document, options.unit)
-        if document != json.loads(json.dumps(document_of(model, options))):
+        written = json.loads(json.dumps(document_of(model, options)))
+        # The header may give as a pattern what we now write as a built-in pre-tokenizer's name.
+        written["model"]["bpe_fast"] = document["model"]["bpe_fast"]
+        if document != written:
             raise InputError("its parts do not agree")
         return model, options
-    _refuse_other_components(document)
+    _refuse_other_models(document["model"])
+    is_nfc, kept = _is_nfc(document), batching.with_names(document)
+    _refuse_other_decoders(document)
     model = _model(document, Unit())
-    if options and _expresses(components, options.pretokenizer_at(model.size)):
-        return model, options
-    return model, Options(_recognize(components), ties="huggingface")
+    if not (options and _expresses(components, options.pretokenizer_at(model.size))):
+        options = Options(_recognize(components), ties="huggingface", keeps_ids=True)
+    return model, replace(options, is_nfc=is_nfc, batching=kept)
 
 
 def _is_plain_byte_level(options: Options) -> bool:
@@ -62,42 +69,60 @@ def _is_plain_byte_level(options: Options) -> bool:
 
 
 def _model(document: Json, unit: Unit) -> Model:
-    special_ids = {token["content"]: token["id"] for token in document.get("added_tokens", [])}
-    return Bpe.from_json(document["model"], special_ids, unit)
+    entries, section = document.get("added_tokens", []), document["model"]
+    added = {_added_token(entry): entry["id"] for entry in entries}
+    if len({token.content for token in added}) < len(entries):
+        raise InputError("an added token is there twice")
+    if "vocab" in section:
+        # Other libraries number these themselves, whatever ids the file gives them.
+        late = [i for token, i in added.items() if token.content not in section["vocab"]]
+        if late != list(range(len(section["vocab"]), len(section["vocab"]) + len(late))):
+            raise InputError("the added tokens do not follow the vocabulary in order")
+    if section.get("ignore_merges") and any(token.single_word for token in added):
+        raise _unsupported("single_word on an added token, together with ignore_merges,")
+    return Bpe.from_json(section, added, unit)
+
+
+def _added_token(entry: Json) -> AddedToken:
+    if not (isinstance(entry["content"], str) and entry["content"].encode()):
+        raise InputError("an added token has no text")
+    return AddedToken(entry["content"], *(bool(entry.get(f)) for f in AddedToken._fields[1:]))
 
 
 def _unsupported(component: str) -> InputError:
     return InputError(f"{component} is not supported")
 
 
-def _refuse_other_components(document: Json) -> None:
-    model = document["model"]
-    if model.get("type", "BPE") != "BPE" or "merges" not in model:
-        raise _unsupported(f"the model {model.get('type', 'without merges')}")
-    if normalizer := document.get("normalizer"):
-        raise _unsupported(f"the normalizer {normalizer['type']}")
-    for setting in ("truncation", "padding", "ignore_merges", *_MODEL_SETTINGS):
-        if document.get(setting) or model.get(setting):
-            raise _unsupported(setting)
-    for component in _components(document.get("post_processor"), "processors"):
-        adds_no_tokens = component["type"] == "TemplateProcessing" and len(component["single"]) == 1
-        if component["type"] != "ByteLevel" and not adds_no_tokens:
-            raise _unsupported(f"the post-processor {component['type']}")
+def _refuse_other_models(model: Json) -> None:
+    kind = model.get("type") or _kind_of(model)
+    if kind != "BPE":
+        raise _unsupported(f"a {kind} model")
+    for setting in filter(model.get, _MODEL_SETTINGS):
+        raise _unsupported(f"a BPE model with {setting}")
+
+
+def _kind_of(model: Json) -> str:
+    """Return the type of a `model` section from the time before such sections named theirs."""
+    if "merges" in model:
+        return "BPE"
+    if isinstance(model["vocab"], list):
+        return "Unigram"
+    return "WordPiece" if "max_input_chars_per_word" in model else "WordLevel"
+
+
+def _is_nfc(document: Json) -> bool:
+    """Return whether the file normalizes to NFC, or raise if it has any other normalizer."""
+    normalizers = _components(document.get("normalizer"), "normalizers")
+    for component in normalizers:
+        if component["type"] != "NFC":
+            raise _unsupported(f"the normalizer {component['type']}")
+    return bool(normalizers)
+
+
+def _refuse_other_decoders(document: Json) -> None:
     for component in _components(document.get("decoder"), "decoders"):
         if component["type"] != "ByteLevel":
             raise _unsupported(f"the decoder {component['type']}")
-    added = document.get("added_tokens", [])
-    if len({bool(token.get("normalized")) for token in added}) > 1:
-        raise _unsupported("a mix of normalized and other added tokens")
-    late = [token["id"] for token in added if token["content"] not in model["vocab"]]
-    if late != list(range(len(model["vocab"]), len(model["vocab"]) + len(late))):
-        raise InputError("the added tokens do not follow the vocabulary in order")
-    for token in added:
-        if not token["special"]:
-            raise _unsupported(f"the added token {token['content']!r}, which is not special,")
-        for setting in ("single_word", "lstrip", "rstrip"):
-            if token.get(setting):
-                raise _unsupported(f"{setting} on the added token {token['content']!r}")
 
 
 def _components(section: Json | None, key: str) -> list[Json]:
@@ -165,6 +190,8 @@ def _recognize(components: list[Json]) -> Pretokenizer:
     for pretokenizer in [*built_in, *(_with_stored_rule(each, components) for each in built_in)]:
         if _expresses(components, pretokenizer):
             return pretokenizer
+    if any(each["type"] == "ByteLevel" and each["add_prefix_space"] for each in components):
+        raise _unsupported("a ByteLevel pre-tokenizer with add_prefix_space")
     raise _unsupported(f"the pre-tokenizer {json.dumps(components or None, ensure_ascii=False)}")
 
 
@@ -174,7 +201,10 @@ def _expresses(components: list[Json], pretokenizer: Pretokenizer) -> bool:
     Byte units are assumed, and `trim_offsets`, which changes no ids, is ignored.
     """
 
-    def effects(listed: list[Json]) -> list[Json]:  # with a default filled in, and offsets ignored
-        return [{"use_regex": True, **each, "trim_offsets": None} for each in listed]
+    def effect(component: Json) -> Json:
+        keeps_matches = (component.get("behavior"), component.get("invert")) == ("Removed", True)
+        if keeps_matches and pretokenizer.is_built_in and len(components) == 2:
+            component = component | {"behavior": "Isolated", "invert": False}  # it matches all text
+        return {"use_regex": True, **component, "trim_offsets": None}
 
-    return effects(components) == effects(components_of(pretokenizer, Unit()))
+    return list(map(effect, components)) == list(map(effect, components_of(pretokenizer, Unit())))

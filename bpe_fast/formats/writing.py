@@ -5,20 +5,20 @@ express gets a component type of our own, so that they refuse the file rather th
 """
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
 from bpe_fast import storage
 from bpe_fast.arrays import Json
+from bpe_fast.formats import batching
 from bpe_fast.formats.dialect import portable
 from bpe_fast.models.model import Model
 from bpe_fast.models.units import BYTE_LEVEL, Unit
 from bpe_fast.options import Options
 from bpe_fast.pretokenization import unicode
-from bpe_fast.pretokenization.patterns import Pretokenizer
+from bpe_fast.pretokenization.patterns import DEEPSEEK_SPLITS, Pretokenizer
 from bpe_fast.pretokenization.steps import split_component
 from bpe_fast.storage import StrPath
-
-_NO_STRIPPING = {"single_word": False, "lstrip": False, "rstrip": False, "normalized": False}
 
 # The byte-level component has GPT-2's pattern built in, and other libraries have fast paths for it.
 _GPT2 = {**BYTE_LEVEL, "use_regex": True}
@@ -26,6 +26,8 @@ _BUILT_INTO_BYTE_LEVEL: dict[str, list[Json]] = {
     "gpt2": [_GPT2],
     "gpt2-digits": [{"type": "Digits", "individual_digits": True}, _GPT2],
 }
+# The pre-tokenizers that are not written as one split by their own pattern.
+_SPLITS: dict[str, Sequence[str]] = {"none": (), "deepseek3": DEEPSEEK_SPLITS}
 
 
 def write(path: StrPath, model: Model, options: Options) -> None:
@@ -57,19 +59,18 @@ def document_of(model: Model, options: Options) -> Json:
     components = components_of(options.pretokenizer_at(model.size), options.unit)
     sequence = {"type": "Sequence", "pretokenizers": components}
     header = storage.stamp("tokenizer", unicode_version=unicode.VERSION, options=options.by_name())
+    section = model.to_json()
+    kept = batching.with_ids(options.batching, section.get("vocab", {}))
     return {
         "version": "1.0",
-        "truncation": None,
-        "padding": None,
-        "added_tokens": [
-            {"id": token, "content": content, **_NO_STRIPPING, "special": True}
-            for content, token in model.special_tokens.items()
-        ],
-        "normalizer": None,
+        "truncation": kept["truncation"],
+        "padding": kept["padding"],
+        "added_tokens": [{"id": i, **token._asdict()} for token, i in model.added_tokens.items()],
+        "normalizer": {"type": "NFC"} if options.is_nfc else None,
         "pre_tokenizer": sequence if len(components) > 1 else next(iter(components), None),
-        "post_processor": None,
+        "post_processor": kept["post_processor"],
         "decoder": options.unit.decoder,
-        "model": {"bpe_fast": header, **model.to_json()},
+        "model": {"bpe_fast": header, **section},
     }
 
 
@@ -85,7 +86,7 @@ def components_of(pretokenizer: Pretokenizer, unit: Unit) -> list[Json]:
     elif last and pretokenizer.name in _BUILT_INTO_BYTE_LEVEL:
         components, last = _BUILT_INTO_BYTE_LEVEL[pretokenizer.name], []
     else:
-        components = [] if pretokenizer.name == "none" else [split_component(pattern)]
+        components = list(map(split_component, _SPLITS.get(pretokenizer.name, [pattern])))
     for step in pretokenizer.steps:
         components = step.add_to_file(components)
     return components + last

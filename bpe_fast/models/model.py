@@ -13,6 +13,7 @@ from bpe_fast.errors import InputError
 from bpe_fast.models.byte_spelling import ALPHABET
 from bpe_fast.options import Options
 from bpe_fast.pretokenization.patterns import Pretokenizer
+from bpe_fast.streaming.added_tokens import AddedToken
 from bpe_fast.streaming.counting import TrainingText
 from bpe_fast.streaming.piece_encoder import PieceEncoder
 
@@ -24,13 +25,15 @@ class Model(ABC):
     of how text is cut into pieces, divided among threads or stored.
 
     Attributes:
-        size: The number of ids, those of the special tokens included.
-        special_tokens: The id of each special token.
+        size: The number of ids, those of the added tokens included.
+        added_tokens: The id of each added token.
+        special_tokens: The id of each added token that is special, by its text.
         dtype: The dtype of its ids.
     """
 
-    def __init__(self, size: int, special_tokens: dict[str, int]) -> None:
-        self.size, self.special_tokens, self.dtype = size, special_tokens, id_dtype(size)
+    def __init__(self, size: int, added_tokens: dict[AddedToken, int]) -> None:
+        self.size, self.added_tokens, self.dtype = size, added_tokens, id_dtype(size)
+        self.special_tokens = {each.content: i for each, i in added_tokens.items() if each.special}
 
     @abstractmethod
     def token_bytes(self) -> list[bytes]:
@@ -56,7 +59,7 @@ class Model(ABC):
 
     @abstractmethod
     def with_special_token(self, token: str) -> "Model":
-        """Return this model with one more special token, which gets the next id."""
+        """Return this model with one more special token, which gets the next id if it has none."""
 
     @abstractmethod
     def to_json(self) -> Json:

@@ -13,7 +13,7 @@ from bpe_fast.kernels.scan import ScanTable, next_restart
 from bpe_fast.parallel import interruptible, map_in_order, progress_bar
 from bpe_fast.pretokenization.patterns import Pretokenizer
 from bpe_fast.pretokenization.scan_table import scan_table
-from bpe_fast.streaming import special_tokens
+from bpe_fast.streaming.special_tokens import Splitter
 from bpe_fast.streaming.texts import Texts, batch_of_one, batches, known_size
 
 _BLOCK_BYTES = 1 << 20
@@ -28,7 +28,7 @@ class BlockSettings(NamedTuple):
 
     Attributes:
         pretokenizer: A block ends only where that leaves this pre-tokenizer's pieces unchanged.
-        special_tokens: They are taken out of the text.
+        special_tokens: They are taken out of the text. A `Splitter` may do more than that.
         threads: How many threads to use, or None for the default.
         progress: Whether to show a progress bar.
         whole_texts: Whether a block may end only where a text does.
@@ -45,8 +45,8 @@ class Block(NamedTuple):
     """A stretch of the input that one thread works on.
 
     Attributes:
-        parts: Its plain text, in parts that end at a special token or at the end of a text.
-        terminators: What ends each part, as in `special_tokens.Split`. The last part has no entry
+        parts: Its plain text, in parts that end at an added token or at the end of a text.
+        terminators: What ends each part, as in `added_tokens.Split`. The last part has no entry
             if it goes on in the next block.
         start: How many bytes of plain text come before this block.
     """
@@ -85,9 +85,9 @@ def map_blocks(
 def blocks_of(texts: Texts, settings: BlockSettings) -> Iterator[Block]:
     """Yield the input in blocks, splitting a text only where that leaves its pieces as they are."""
     table = None if settings.whole_texts else scan_table(settings.pretokenizer)
-    done = 0
+    splitter, done = Splitter.of(settings.special_tokens), 0
     for batch in batches(texts):
-        for parts, terminators in special_tokens.split(batch, settings.special_tokens):
+        for parts, terminators in splitter.split(batch):
             start = first = 0
             while first < len(terminators):
                 stop = _block_end(table, parts, start + _BLOCK_BYTES)

@@ -12,8 +12,10 @@ from bpe_fast.arrays import IdRows, Ids, Ragged, with_room, zeros
 from bpe_fast.errors import InputError
 from bpe_fast.pretokenization.patterns import Pretokenizer
 from bpe_fast.pretokenization.scan_table import scan_table
+from bpe_fast.streaming.added_tokens import AddedToken
 from bpe_fast.streaming.blocks import BlockSettings, map_blocks
 from bpe_fast.streaming.piece_encoder import Dropout, PieceEncoder, TextEncoder
+from bpe_fast.streaming.special_tokens import NO_SPECIAL, Splitter
 from bpe_fast.streaming.texts import Texts
 from bpe_fast.streaming.workers import CachingWorker, DropoutWorker, Encoded, Job, Worker
 
@@ -43,30 +45,44 @@ class Encoder:
         self,
         new_piece_encoder: Callable[[], PieceEncoder],
         pretokenizer: Pretokenizer,
-        special_tokens: Mapping[str, int],
+        added_tokens: Mapping[AddedToken, int],
+        is_nfc: bool = False,
     ) -> None:
         self.new_piece_encoder, self.pretokenizer = new_piece_encoder, pretokenizer
-        special_ids = np.array(list(special_tokens.values()), np.int64)
-        self._job = Job(new_piece_encoder, pretokenizer, special_ids)
-        self._special_tokens = tuple(special_tokens)
-        self._special_bytes = [token.encode() for token in special_tokens]
+        added_ids = np.array(list(added_tokens.values()), np.int64)
+        self._job = Job(new_piece_encoder, pretokenizer, added_ids)
+        self._without_special = Splitter(added_tokens, is_nfc, allow_special=False)
+        self._with_special = Splitter(added_tokens, is_nfc, allow_special=True)
         self._local = threading.local()
 
     def encode_short(self, text: bytes, allow_special: bool) -> Ids | None:
         """Return the ids of a short text with little overhead, or None if `stream` must do it.
 
-        That is so if the text is over 1 MiB, or holds a special token and `allow_special` is true.
-        It may also be so if the text is not UTF-8.
+        That is so if the text is over 1 MiB, or is over 4 KiB and may hold an added token or need
+        normalizing. It may also be so if the text is not UTF-8.
         """
         if len(text) > _SHORT_TEXT:
-            return None
-        if allow_special and any(token in text for token in self._special_bytes):
             return None
         try:
             encode = self._local.encode
         except AttributeError:
             encode = self._local.encode = self._new_text_encoder()
-        return encode(text)
+        splitter = self._with_special if allow_special else self._without_special
+        if splitter.is_idle or not splitter.may_change(text):
+            return encode(text)
+        return self._encode_parts(splitter.parts_of(text), encode)
+
+    def _encode_parts(self, parts: Iterable[tuple[bytes, int]], encode: TextEncoder) -> Ids | None:
+        ids: list[int] = []
+        for part, terminator in parts:
+            # Normalizing can make a text longer.
+            if len(part) > _SHORT_TEXT or (plain := encode(part)) is None:
+                return None
+            ids += plain.tolist()
+            if terminator != NO_SPECIAL:
+                ids.append(self._job.special_ids.item(terminator))
+            dtype = plain.dtype
+        return np.array(ids, dtype)
 
     def _new_text_encoder(self) -> TextEncoder:
         table = None if self.pretokenizer.steps else scan_table(self.pretokenizer)
@@ -93,9 +109,9 @@ class Encoder:
                 raise InputError("dropout must be from 0 to 1, and does not go with unit='word'")
             seed = secrets.randbits(64) if seed is None else operator.index(seed) % 2**64
             new_worker = partial(DropoutWorker, self._job, Dropout(dropout, seed))
-        specials = self._special_tokens if allow_special else ()
+        splitter = self._with_special if allow_special else self._without_special
         settings = BlockSettings(
-            self.pretokenizer, specials, threads, progress, self._needs_whole_texts
+            self.pretokenizer, splitter, threads, progress, self._needs_whole_texts
         )
         return map_blocks(new_worker, texts, settings, "Encoding")
 

@@ -1,100 +1,92 @@
-"""Take special tokens out of text before the kernels see it."""
+"""Take special and other added tokens out of text, and normalize it, before it is scanned."""
 
-import re
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
-from bpe_fast.arrays import Int64s, Ragged, Strings
+from bpe_fast.arrays import Ragged, Strings
+from bpe_fast.pretokenization import nfc
+from bpe_fast.streaming.added_tokens import AddedToken, Search, Split
+from bpe_fast.streaming.texts import batch_of_one
 
 NO_SPECIAL = -1
 
 _WINDOW = 1 << 20
+_WINDOWS_NORMALIZED = 4  # at once
 
 
-class _Occurrence(NamedTuple):
-    text: int
-    start: int
-    stop: int
-    which: int
+class Splitter(Sequence[str]):
+    """Prepares text for the scanner, in the order that Hugging Face's `tokenizers` has.
 
+    The added tokens that are not `normalized` are taken out first. The text between them is then
+    normalized, and the other added tokens are taken out of that.
 
-class Split(NamedTuple):
-    """The plain text of a batch, without its special tokens.
+    It is the sequence of those tokens' texts, which the `terminators` of a `Split` index.
 
     Attributes:
-        parts: The stretches of text between special tokens and the ends of texts.
-        terminators: For each part, the index of the special token that follows it, or NO_SPECIAL
-            where a text ends.
+        is_idle: Whether it leaves every text as it is.
     """
 
-    parts: Strings
-    terminators: Int64s
+    def __init__(
+        self, tokens: Iterable[AddedToken], is_nfc: bool = False, allow_special: bool = True
+    ) -> None:
+        self._tokens, self._is_nfc = tuple(tokens), is_nfc
+        early, late = {}, {}
+        for index, token in enumerate(self._tokens):
+            content = token.content.encode()
+            if not token.normalized:
+                early[content] = index, token
+            elif is_nfc and not nfc.is_surely_normal(content):
+                late[nfc.normalized(batch_of_one(content)).values.tobytes()] = index, token
+            else:
+                late[content] = index, token
+        self._early, self._late = Search(early, allow_special), Search(late, allow_special)
+        self._prefixes = self._early.prefixes + self._late.prefixes
+        self.is_idle = not (is_nfc or self._prefixes)
+
+    @classmethod
+    def of(cls, tokens: Sequence[str]) -> "Splitter":
+        """Return `tokens` if it is a splitter, and otherwise one for these plain special tokens."""
+        return tokens if isinstance(tokens, Splitter) else cls(map(AddedToken, tokens))
+
+    def __len__(self) -> int:
+        return len(self._tokens)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._tokens[index].content
+
+    def may_change(self, text: bytes) -> bool:
+        """Return False only if `split` would leave a text as it is. This suits short texts."""
+        if self._is_nfc and not nfc.is_surely_normal(text):
+            return True
+        return any(prefix in text for prefix in self._prefixes)
+
+    def split(self, batch: Strings) -> Iterator[Split]:
+        """Cut a batch of texts at their added tokens, and yield the plain text between those.
+
+        Each `Split` covers the next stretch of the batch, so little is copied at a time.
+        """
+        whole = Split(batch, np.full(len(batch.offsets) - 1, NO_SPECIAL))
+        for early in self._early.cut(whole, _WINDOW):
+            for normal in _normalized(early) if self._is_nfc else [early]:
+                yield from self._late.cut(normal, _WINDOW)
+
+    def parts_of(self, text: bytes) -> Iterator[tuple[bytes, int]]:
+        """Yield each stretch of plain text in one text, with its terminator."""
+        for (values, offsets), terminators in self.split(batch_of_one(text)):
+            plain = values.tobytes()
+            parts = (plain[start:stop] for start, stop in pairwise(offsets.tolist()))
+            yield from zip(parts, terminators.tolist(), strict=True)
 
 
-def split(batch: Strings, special_tokens: Sequence[str]) -> Iterator[Split]:
-    """Cut a batch of texts at their special tokens, and yield the plain text between those.
-
-    Of tokens that overlap, the leftmost wins, and then the longest. Each `Split` covers the next
-    stretch of the batch, so little is copied at a time. All but the last end at a special token.
-    """
-    start = first_text = 0
-    for found in _in_groups(_find(batch, [token.encode() for token in special_tokens])):
-        texts, starts, stops, indices = np.array(found).T
-        kept = [batch.values[a:b] for a, b in zip([start, *stops], starts, strict=False)]
-        removed = np.cumsum([start, *(stops - starts)])  # bytes gone before each special token
-        text_ends = batch.offsets[first_text + 1 : texts[-1] + 1]
-        text_ends = text_ends - removed[np.searchsorted(stops, text_ends, side="right")]
-        offsets = np.append(0, np.insert(text_ends, texts - first_text, starts - removed[:-1]))
-        terminators = np.insert(np.full(len(text_ends), NO_SPECIAL), texts - first_text, indices)
-        yield Split(
-            Ragged(kept[0] if len(kept) == 1 else np.concatenate(kept), offsets), terminators
-        )
-        start, first_text = stops[-1], texts[-1]
-    offsets = np.maximum(batch.offsets[first_text:] - start, 0)
-    yield Split(Ragged(batch.values[start:], offsets), np.full(len(offsets) - 1, NO_SPECIAL))
-
-
-def _in_groups(occurrences: Iterator[_Occurrence]) -> Iterator[list[_Occurrence]]:
-    """Yield the occurrences of special tokens in order, in lists that each cover little text.
-
-    A list ends within `_WINDOW` bytes of the end of the one before, or else has one occurrence.
-    """
-    group: list[_Occurrence] = []
-    start = 0
-    for occurrence in occurrences:
-        if group and occurrence.stop - start > _WINDOW:
-            yield group
-            start, group = group[-1].stop, []
-        group.append(occurrence)
-    if group:
-        yield group
-
-
-def _find(batch: Strings, tokens: list[bytes]) -> Iterator[_Occurrence]:
-    if tokens:
-        pattern = re.compile(b"|".join(map(re.escape, sorted(tokens, key=len, reverse=True))))
-        index_of = {token: index for index, token in enumerate(tokens)}
-        texts, data = _suspects(batch, tokens), batch.values.data
-        for text, start, stop in np.c_[
-            texts, batch.offsets[texts], batch.offsets[texts + 1]
-        ].tolist():
-            for match in pattern.finditer(data, start, stop):
-                yield _Occurrence(text, *match.span(), index_of[match[0]])
-
-
-def _suspects(batch: Strings, tokens: list[bytes]) -> Int64s:
-    """Return the indices of the texts in the batch that may hold one of the special `tokens`.
-
-    They are those in which a token's first four bytes occur, which NumPy finds far faster than
-    `re`.
-    """
-    suspected = np.zeros(len(batch.offsets), bool)
-    for start in range(0, len(batch.values), _WINDOW):
-        for prefix in {token[:4] for token in tokens}:
-            places = start + np.flatnonzero(batch.values[start : start + _WINDOW] == prefix[0])
-            for offset, byte in enumerate(prefix[1:], 1):
-                places = places[batch.values.take(places + offset, mode="clip") == byte]
-            suspected[np.searchsorted(batch.offsets, places, side="right") - 1] = True
-    return np.flatnonzero(suspected)
+def _normalized(whole: Split) -> Iterator[Split]:
+    """Yield the parts in NFC, a few megabytes of whole parts at a time."""
+    (text, offsets), terminators = whole
+    step = _WINDOWS_NORMALIZED * _WINDOW
+    firsts = offsets.searchsorted(np.arange(step, len(text), step)).tolist()
+    for first, end in pairwise(sorted({0, *firsts, len(terminators)})):
+        own = offsets[first : end + 1]
+        parts = Ragged(text[own[0] : own[-1]], own - own[0])
+        yield Split(nfc.normalized(parts), terminators[first:end])

@@ -6,7 +6,6 @@ import random
 import subprocess
 import sys
 
-import huggingface_hub
 import pytest
 import regex
 import tokenizers
@@ -162,28 +161,6 @@ def test_export_to_tiktoken(texts, tmp_path, pretokenizer):
 def test_tiktoken_is_refused_where_it_would_differ(vocabulary, pattern, message):
     with pytest.raises(ValueError, match=message):
         Tokenizer(Bpe(vocabulary), Options(choose(pattern=pattern))).to_tiktoken()
-
-
-def hub_file(model):
-    try:
-        return huggingface_hub.hf_hub_download(model, "tokenizer.json", local_files_only=True)
-    except (OSError, huggingface_hub.errors.EntryNotFoundError):
-        pytest.skip(f"{model} is not in the cache, which `make test` fills if it can")
-
-
-@pytest.mark.parametrize("model", ["openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"])
-def test_a_pretrained_tokenizer_keeps_its_ids(texts, tmp_path, model):
-    ours, theirs = Tokenizer.load(hub_file(model)), tokenizers.Tokenizer.from_file(hub_file(model))
-    known = {token for token in ours.model.tokens if len(token) == 1}
-    usable = [text for text in texts if {bytes([byte]) for byte in text.encode()} <= known]
-    usable.append("In  2024,\n\n 15 of 1234567 weren't here.<|endoftext|>")
-    expected = [encoding.ids for encoding in theirs.encode_batch(usable)]
-    assert len(usable) > 100 and ours.vocab_size == theirs.get_vocab_size()
-    assert ours.encode_batch(usable, allow_special=True).to_pylist() == expected
-    assert [ours.decode(ids) for ids in expected] == usable
-    ours.save(tmp_path / "again.json")
-    again = tokenizers.Tokenizer.from_file(str(tmp_path / "again.json"))
-    assert [encoding.ids for encoding in again.encode_batch(usable)] == expected
 
 
 def test_ids_of_its_own_with_bytes_missing(tmp_path):

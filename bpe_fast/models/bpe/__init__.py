@@ -1,10 +1,11 @@
 """Byte-pair encoding: training joins the most frequent pair of tokens, again and again.
 
 `vocabulary` numbers the tokens, `training` learns the merges, `encoding` applies them to pieces,
-and `stored` writes and reads them as JSON.
+and `stored` writes and reads them as JSON. `live_merges` and `whole_pieces` serve the files that
+were converted from tiktoken.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -18,11 +19,13 @@ from bpe_fast.models.bpe.encoding import MergeEncoder, WordMergeEncoder
 from bpe_fast.models.bpe.tables import merge_tables
 from bpe_fast.models.bpe.training import learn
 from bpe_fast.models.bpe.vocabulary import MAX_SIZE, Vocabulary
+from bpe_fast.models.bpe.whole_pieces import WholePieceEncoder, WholeTokens
 from bpe_fast.models.model import Model
 from bpe_fast.models.units import Unit
 from bpe_fast.options import Options
 from bpe_fast.parallel import map_in_order
 from bpe_fast.pretokenization.patterns import PRETOKENIZERS, Pretokenizer
+from bpe_fast.streaming.added_tokens import AddedToken
 from bpe_fast.streaming.blocks import blocks_of_pieces
 from bpe_fast.streaming.counting import TrainingText
 from bpe_fast.streaming.encoding import Encoder, collected
@@ -33,7 +36,7 @@ class Bpe(Model):
     """A BPE model. `untrained` and `from_json` make one."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
-        super().__init__(vocabulary.size, vocabulary.special_tokens)
+        super().__init__(vocabulary.size, vocabulary.added_tokens)
         self.vocabulary = vocabulary
 
     @classmethod
@@ -51,12 +54,12 @@ class Bpe(Model):
         return cls(Vocabulary([], special_tokens, base.ids, unit, base.tokens))
 
     @classmethod
-    def from_json(cls, section: Json, special_tokens: dict[str, int], unit: Unit) -> "Bpe":
+    def from_json(cls, section: Json, added: Mapping[AddedToken, int], unit: Unit) -> "Bpe":
         """Return the model that the `model` section of a tokenizer.json describes.
 
-        `special_tokens` maps each of the file's special tokens to its id.
+        `added` maps each of the file's added tokens to its id.
         """
-        return cls(stored.vocabulary_of(section, special_tokens, unit))
+        return cls(stored.vocabulary_of(section, added, unit))
 
     def to_json(self) -> Json:
         return stored.section_of(self.vocabulary)
@@ -69,7 +72,8 @@ class Bpe(Model):
 
     def piece_encoder(self) -> PieceEncoder:
         kind = WordMergeEncoder if self.vocabulary.unit.merges_cross_pieces else MergeEncoder
-        return kind(self.vocabulary, self._tables)
+        merger = kind(self.vocabulary, self._tables)
+        return WholePieceEncoder(merger, self._whole_tokens) if self._whole_tokens else merger
 
     def trained(
         self, text: TrainingText, pretokenizer: Pretokenizer, size: int, options: Options
@@ -77,7 +81,8 @@ class Bpe(Model):
         start = self.vocabulary
         n_new = start.merges_for(size) - len(start.merges)
         by_text = start.unit.merges_cross_pieces
-        rows, counts = text.pieces(PRETOKENIZERS["none"] if by_text else pretokenizer)
+        pieces = text.pieces(PRETOKENIZERS["none"] if by_text else pretokenizer)
+        rows, counts = self._whole_tokens.without(pieces) if self._whole_tokens else pieces
         start.require_bytes(rows.values[: rows.offsets[-1]])
         if start.first_special == 256:  # each byte is its own token, so nothing need be encoded
             tokens: Strings | IdRows = rows
@@ -87,11 +92,13 @@ class Bpe(Model):
             tokens = self._numbered()._encode_pieces(rows, text.threads)
         sizes = np.diff(rows.offsets)
         new = learn(Counted(tokens, counts), sizes, start, n_new, options, text.progress)
-        return Bpe(start.with_merges(np.concatenate([start.merges, new])))
+        grown = Bpe(start.extended(new, options.keeps_ids))
+        if len(new) == n_new and grown.size < size:  # some merges made tokens that had ids already
+            return grown.trained(text, pretokenizer, size, options)
+        return grown
 
     def truncated(self, size: int) -> "Bpe":
-        n_merges = self.vocabulary.merges_for(size)
-        return Bpe(self.vocabulary.with_merges(self.vocabulary.merges[:n_merges]))
+        return Bpe(self.vocabulary.truncated(size))
 
     def check_resizable(self, size: int) -> None:
         self.vocabulary.unit.check_same_base(len(self.vocabulary.base_tokens), self.size, size)
@@ -111,6 +118,11 @@ class Bpe(Model):
     def _tables(self) -> MergeTables:
         return merge_tables(self.vocabulary)
 
+    @cached_property
+    def _whole_tokens(self) -> WholeTokens | None:
+        ids = self.vocabulary.whole_tokens()
+        return WholeTokens(ids) if ids else None
+
     def _numbered(self) -> "Bpe":
         """Return this model with each token's number as its id, which is what the trainer takes."""
         return Bpe(self.vocabulary.with_plain_ids(self.vocabulary.merges))
@@ -126,6 +138,6 @@ class Bpe(Model):
     def _encode_texts(
         self, texts: Strings, pretokenizer: Pretokenizer, threads: int | None
     ) -> IdRows:
-        encoder = Encoder(self.piece_encoder, pretokenizer, self.special_tokens)
+        encoder = Encoder(self.piece_encoder, pretokenizer, self.added_tokens)
         stream = encoder.stream(as_arrow(texts, pa.large_binary()), threads=threads)
         return collected(stream, np.uint32, room=int(texts.offsets[-1]))
