@@ -10,5 +10,6 @@ from .study import Study as Study
 from .tokenization.arms import Arm as Arm
 from .tokenization.comparing import compare as compare
 from .tokenization.files import encode_files as encode_files
+from .tokenization.files import train_further_on_files as train_further_on_files
 from .tokenization.files import train_on_files as train_on_files
 from .tokenization.showing import show as show

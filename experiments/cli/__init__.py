@@ -5,11 +5,12 @@ Each subcommand calls one library function, which is imported only when that sub
 
 import os
 import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 import bpe_fast
 import data_prep
@@ -24,6 +25,8 @@ from experiments.cli import terminal as terminal
 from experiments.cli.terminal import items, numbers
 from experiments.study import Budget, BudgetUnit, Study
 from experiments.tokenization.arm_names import MODIFIERS
+from experiments.tokenization.hub import tokenizer_file
+from experiments.tokenization.interface import drops_white_space
 from gpt.settings import PRESETS
 
 app = terminal.new_app(
@@ -92,12 +95,17 @@ def corpus(
 
 @app.command()
 def train(
+    context: Context,
     paths: Inputs,
     output: Annotated[Path, Option("--output", "-o", help="The file.")] = Path("tokenizer.json"),
     vocab_size: Annotated[int, Option(help="Bytes, merges and special tokens together.")] = 8192,
+    source: Annotated[
+        str | None,
+        Option("--from", help="A tokenizer to extend: a Hub name, a file or a folder."),
+    ] = None,
     pretokenizer: Annotated[str, Option(help=f"One of {_PRETOKENIZER_NAMES}.")] = "words",
     special_token: Annotated[
-        list[str] | None, Option(help="One more besides [EOS], such as [UNK].")
+        list[str] | None, Option(help="One more, such as [UNK]. A new tokenizer has [EOS].")
     ] = None,
     pattern: Annotated[str | None, Option(help="A regular expression to cut by instead.")] = None,
     suffixes: Annotated[str, Option(help="For latin-suffix, in place of its own.")] = "",
@@ -115,22 +123,31 @@ def train(
     from bpe_fast.formats.writing import check_output
 
     check_output(output)  # before the work, and not only after it
-    tokenizer = experiments.train_on_files(
-        paths,
-        vocab_size,
-        pretokenizer=pretokenizer,
-        special_tokens=list(dict.fromkeys([EOS, *(special_token or [])])),
-        pattern=pattern,
-        suffixes=items(suffixes) or None,
-        unit=unit,
-        max_words=int(max_words)
+    options: dict[str, Any] = {
+        "pretokenizer": pretokenizer,
+        "pattern": pattern,
+        "suffixes": items(suffixes) or None,
+        "unit": unit,
+        "max_words": int(max_words)
         if max_words.isdecimal()
         else {"all": None}.get(max_words, max_words),
-        superword_from=superword_from,
-        markers=items(markers),
-        ties=ties,
-        min_frequency=min_frequency,
-        max_token_length=max_token_length,
+        "superword_from": superword_from,
+        "markers": items(markers),
+        "ties": ties,
+        "min_frequency": min_frequency,
+        "max_token_length": max_token_length,
+    }
+    learn: Callable[..., bpe_fast.Tokenizer]
+    if source is None:
+        learn, first = partial(experiments.train_on_files, **options), [EOS]
+    else:
+        for name in terminal.given(context, options):
+            raise InputError(f"--from keeps the tokenizer's own options, so leave {name} out")
+        learn, first = partial(experiments.train_further_on_files, source), []
+    tokenizer = learn(
+        paths,
+        vocab_size,
+        special_tokens=list(dict.fromkeys([*first, *(special_token or [])])),
         text_column=text_column,
         encoding=encoding,
         progress=True,
@@ -142,13 +159,13 @@ def train(
 @app.command()
 def encode(
     paths: Inputs,
-    tokenizer: Annotated[Path, Option(help="A tokenizer.json.")],
+    tokenizer: Annotated[str, Option(help="A tokenizer.json, its folder, or a Hub name.")],
     output: Annotated[Path, Option("--output", "-o", help="The folder.")] = Path("tokens"),
     text_column: TextColumn = "text",
     encoding: Encoding = "utf-8",
 ) -> None:
     """Encode a corpus, or raw files, into NumPy and Arrow arrays."""
-    loaded = bpe_fast.Tokenizer.load(tokenizer)
+    loaded = bpe_fast.Tokenizer.load(tokenizer_file(tokenizer))
     arrays = experiments.encode_files(
         paths, loaded, output, text_column=text_column, encoding=encoding, progress=True
     )
@@ -261,8 +278,10 @@ def generate(
 
 
 def _caveat(tokenizer: "bpe_fast.Tokenizer") -> str:
-    """Return a remark to append to a message if the tokenizer is lossy, and otherwise ""."""
-    return "" if tokenizer.is_lossless else " (lossy: it drops white space and has [UNK])"
+    """Return a remark to append to a message if the tokenizer changes text, and otherwise ""."""
+    if drops_white_space(tokenizer):
+        return " (lossy: it drops white space and has [UNK])"
+    return " (it normalizes text to NFC)" if tokenizer.options.is_nfc else ""
 
 
 def main(arguments: list[str] | None = None) -> NoReturn:

@@ -3,6 +3,7 @@
 import io
 import sys
 import warnings
+from collections.abc import Iterable
 from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
@@ -101,6 +102,13 @@ def run_study(
         print(f"{summary(output)}\nReport: {output / 'report.html'}")
         if n_failed := len(results) - results["error"].null_count:
             raise InputError(f"{n_failed} of {len(results)} runs failed")
+
+
+def given(context: typer.Context, names: Iterable[str]) -> list[str]:
+    """Return those of a command's parameters that the user gave, spelled as options."""
+    sources = {name: context.get_parameter_source(name) for name in names}
+    typed = [name for name, source in sources.items() if source and source.name != "DEFAULT"]
+    return ["--" + name.replace("_", "-") for name in typed]
 
 
 def items(listed: str) -> list[str]:

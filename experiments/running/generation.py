@@ -12,7 +12,7 @@ from bpe_fast.options import EOS
 from bpe_fast.storage import StrPath
 from experiments.stored import read_run
 from experiments.tokenization.arms import load_tokenizer
-from experiments.tokenization.interface import StudyTokenizer
+from experiments.tokenization.interface import StudyTokenizer, drops_white_space
 
 _NO_CHARACTER = "\ufffd"
 _MOST_HELD_BACK = 32  # tokens that may be held back until they complete a character
@@ -106,7 +106,7 @@ def stream_text(tokenizer: StudyTokenizer, before: list[int], ids: Iterable[int]
     """
 
     def text_of(ids: list[int]) -> str:
-        if tokenizer.is_lossless is False:  # it drops all white space
+        if drops_white_space(tokenizer):
             return "".join(f" {tokenizer.token_text(token)}" for token in ids)
         return tokenizer.decode(ids).replace(_NO_CHARACTER, "")
 

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -22,6 +21,7 @@ from bpe_fast.pretokenization import unicode
 from bpe_fast.storage import StrPath
 from bpe_fast.streaming.workers import Encoded
 from experiments.tokenization.arm_names import MODIFIERS, RECIPES, is_file_or_hub_name
+from experiments.tokenization.hub import tokenizer_file
 from experiments.tokenization.interface import StudyTokenizer
 
 _TRAINING_OPTIONS = list(inspect.signature(bpe_fast.train).parameters)[2:]  # after texts and size
@@ -106,7 +106,7 @@ class Arm:
         training.
         """
         if self.source:
-            return hashlib.sha256(_file_of(self.source).read_bytes()).hexdigest()
+            return hashlib.sha256(tokenizer_file(self.source).read_bytes()).hexdigest()
         options = _resolved(self)
         patterns = [asdict(stage.pretokenizer) for stage in options.stages(MAX_SIZE)]
         return [options.by_name(), _special_tokens(self), patterns, unicode.VERSION]
@@ -234,12 +234,12 @@ def arms_of(arms: str | Sequence[str | Arm]) -> list[Arm]:
 
 
 def load_tokenizer(source: StrPath) -> StudyTokenizer:
-    """Load a tokenizer from a tokenizer.json file, or by its name on the Hugging Face Hub.
+    """Load a tokenizer from a tokenizer.json or its folder, or by its name on the Hugging Face Hub.
 
     The result is a `bpe_fast.Tokenizer` if that can run it, and otherwise a `ForeignTokenizer`,
     which uses Hugging Face's `tokenizers`.
     """
-    path = _file_of(source)
+    path = tokenizer_file(source)
     try:
         return Tokenizer.load(path)
     except InputError:
@@ -248,15 +248,3 @@ def load_tokenizer(source: StrPath) -> StudyTokenizer:
     from experiments.tokenization.foreign import ForeignTokenizer
 
     return ForeignTokenizer.load(path)
-
-
-def _file_of(source: StrPath) -> Path:
-    name, path = str(source), Path(source)
-    if path.is_file() or path.suffix == ".json" or not is_file_or_hub_name(name):
-        return path
-    from huggingface_hub import hf_hub_download
-
-    try:
-        return Path(hf_hub_download(name, "tokenizer.json"))
-    except Exception as error:  # its errors have no common base
-        raise InputError(f"{name} is no file, and the Hub did not give it: {error}") from error

@@ -10,10 +10,12 @@ import bpe_fast
 import data_prep
 from bpe_fast import storage
 from bpe_fast.errors import InputError
+from bpe_fast.models.model import check_special_tokens
 from bpe_fast.options import EOS
 from bpe_fast.storage import StrPath
 from bpe_fast.token_arrays import AnyTokenizer
 from data_prep.corpus import with_true_hash
+from experiments.tokenization.hub import tokenizer_file
 
 
 def train_on_files(
@@ -47,10 +49,48 @@ def train_on_files(
         >>> train_on_files(["aeneid.txt"], 260).special_tokens
         {'[EOS]': 259}
     """
-    texts = data_prep.split_of(_documents(paths, text_column, encoding, progress), "train")["text"]
+    texts = _training_texts(paths, text_column, encoding, progress)
     return bpe_fast.train(
         texts, vocab_size, special_tokens=special_tokens, progress=progress, **options
     )
+
+
+def train_further_on_files(
+    source: StrPath,
+    paths: Sequence[StrPath],
+    vocab_size: int,
+    *,
+    special_tokens: Sequence[str] = (),
+    text_column: str = "text",
+    encoding: str = "utf-8",
+    progress: bool = False,
+) -> bpe_fast.Tokenizer:
+    """Add merges to a finished tokenizer, as the command `bpe-fast train --from` does.
+
+    Args:
+        source: A tokenizer.json, a folder that holds one, or a name on the Hugging Face Hub.
+        paths: One corpus file, of which the training split is used; or raw files and folders.
+        vocab_size: The new number of ids, counting all the old ones.
+        special_tokens: Special tokens to add, if the tokenizer lacks them.
+        text_column: The column in which tables have their text.
+        encoding: The encoding of files that do not declare their own.
+        progress: Whether to show progress bars on a terminal.
+
+    Returns:
+        The tokenizer that `bpe_fast.train_further` gives.
+
+    Example:
+        >>> from pathlib import Path
+        >>> bpe_fast.train("arma", 259).save("latin.json")
+        >>> _ = Path("iliad.txt").write_text("μῆνιν ἄειδε", "utf-8")
+        >>> train_further_on_files("latin.json", ["iliad.txt"], 260).token_text(259)
+        'ν'
+    """
+    tokenizer = bpe_fast.Tokenizer.load(tokenizer_file(source))
+    for token in check_special_tokens(special_tokens):
+        tokenizer = tokenizer.with_special_token(token)
+    texts = _training_texts(paths, text_column, encoding, progress)
+    return bpe_fast.train_further(tokenizer, texts, vocab_size, progress=progress)
 
 
 def encode_files(
@@ -86,6 +126,12 @@ def encode_files(
     if storage.header_of(documents):
         documents = with_true_hash(documents)
     return bpe_fast.TokenArrays.write(output, documents, tokenizer, progress=progress)
+
+
+def _training_texts(
+    paths: Sequence[StrPath], text_column: str, encoding: str, progress: bool
+) -> pa.ChunkedArray:
+    return data_prep.split_of(_documents(paths, text_column, encoding, progress), "train")["text"]
 
 
 def _documents(

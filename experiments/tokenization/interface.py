@@ -47,14 +47,22 @@ class StudyTokenizer(Protocol):
     def save(self, path: StrPath) -> None: ...
 
 
+def drops_white_space(tokenizer: StudyTokenizer) -> bool:
+    """Return whether a tokenizer is known to drop all white space."""
+    return tokenizer.pretokenizer == "hf-whitespace"
+
+
 def is_lossless_on(tokenizer: StudyTokenizer, texts: Iterable[str]) -> bool:
     """Return whether encoding and then decoding gives each of the texts back.
 
-    The texts are tried only if `tokenizer.is_lossless` is None, and otherwise that is the answer. A
-    space at the start is not compared, since some tokenizers put one before every text.
+    The texts are tried unless the tokenizer is lossless on any text: one that normalizes is so on
+    text that is normal already. A space at the start is not compared, since some tokenizers put one
+    before every text.
     """
-    if tokenizer.is_lossless is not None:
-        return tokenizer.is_lossless
+    if tokenizer.is_lossless:
+        return True
+    if drops_white_space(tokenizer):
+        return False
     pairs = ((text, tokenizer.decode(tokenizer.encode(text))) for text in texts)
     return all(back in (text, text.removeprefix(" "), f" {text}") for text, back in pairs)
 

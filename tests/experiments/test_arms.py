@@ -20,6 +20,7 @@ from bpe_fast.pretokenization.patterns import PRETOKENIZERS
 from experiments import Budget, Study
 from experiments.tokenization import treebank
 from experiments.tokenization.arms import load_tokenizer
+from tests.published import added, document, written
 
 MODELS = {"m": gpt.Preset(gpt.Shape(1, 2, 16), gpt.Recipe(steps=30, batch_size=32), 96)}
 ONE_STEP = Budget(1, "steps")
@@ -82,6 +83,14 @@ def test_an_arms_identity_follows_its_resolved_patterns(monkeypatch, arm, built_
     assert replace(experiments.Arm.named(arm), name="other").identity == before
     monkeypatch.setitem(PRETOKENIZERS, built_in, replace(PRETOKENIZERS[built_in], **change))
     assert experiments.Arm.named(arm).identity != before
+
+
+def test_an_arm_that_normalizes_is_lossless_on_text_that_is_normal(corpus, tmp_path):
+    path = written(document([""], tokens=[added("καὶ")], normalizer={"type": "NFC"}), tmp_path)
+    study = Study([300], [path], MODELS, budget=ONE_STEP)
+    (row,) = experiments.sweep(corpus, tmp_path / "s", study).to_pylist()
+    assert row["pretokenizer"] == "gpt2" and row["lossless"] and row["test_bpb"] > 0
+    assert "(lossy)" in str(experiments.show([path], "e\u0301"))
 
 
 def test_a_foreign_bpes_own_dropout_is_not_applied(books, tmp_path):

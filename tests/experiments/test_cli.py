@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ import pytest
 import data_prep
 from bpe_fast import InputError, Tokenizer, train
 from experiments.cli import main
+from tests.published import added, document, written
 
 COMMANDS = ["corpus", "train", "encode", "show", "compare", "sweep", "report", "generate"]
 
@@ -51,6 +53,18 @@ def test_a_corpus_trains_on_its_training_split_and_raw_files_on_everything(comma
     assert Tokenizer.load("tokenizer.json").token_bytes(256) == b"zz"
     command("encode a.txt --tokenizer tokenizer.json")
     assert len(np.load("tokens/tokens.npy")) == 1 + 600 + 50 + 1 + 450
+
+
+def test_training_from_a_finished_tokenizer(command, tmp_path):
+    content = document(tokens=[added("<s>", "special")], normalizer={"type": "NFC"})
+    (tmp_path / "model").mkdir()
+    Path(written(content, tmp_path)).rename("model/tokenizer.json")
+    (tmp_path / "a.txt").write_text("λόγος λόγος", "utf-8")
+    assert "262 tokens" in command("train a.txt --from model --vocab-size 262 --special-token [P]")
+    assert Tokenizer.load("tokenizer.json").special_tokens == {"<s>": 256, "[P]": 257}
+    assert "normalizes" in command("encode a.txt --tokenizer model")
+    assert "257 tokens already" in command("train a.txt --from model --vocab-size 256", status=1)
+    assert "leave --max-words out" in command("train a.txt --from model --max-words 9", status=1)
 
 
 @pytest.mark.parametrize("name", COMMANDS)
