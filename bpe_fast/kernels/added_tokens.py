@@ -121,7 +121,7 @@ def cut_at_tokens(
 
     Part p is `text[offsets[p] : offsets[p + 1]]`, and `terminators[p]` ends it. Each stretch of
     plain text, up to the last token found, gets a row in `rows`: its start, its stop and its
-    terminator. `rows` needs room for one for each byte searched and each part passed.
+    terminator. The search stops early if `rows` has no room for the next token.
 
     The result is the number of rows, and the progress after them.
     """
@@ -133,6 +133,8 @@ def cut_at_tokens(
             return n_rows, Progress(start, part, plain, first_open)
         while offsets[part + 1] <= start:
             part += 1
+        if n_rows + part - first_open >= len(rows):
+            return n_rows, Progress(start, part, plain, first_open)
         low, high = offsets[part], offsets[part + 1]
         token, stop = _longest(tokens, text, start, high)
         position = max(stop, start + 1)

@@ -17,11 +17,16 @@ from bpe_fast.kernels.nfc import BASE, UNSTABLE, find_unstable
 from bpe_fast.pretokenization.spans import joined, read_only
 
 _USUAL_SPANS = 1 << 20  # a text with more unstable runs than this is searched a second time
+_SHORT_TEXT = 1 << 9  # bytes that Python checks sooner than a kernel can be called
 
 
 def is_surely_normal(text: bytes) -> bool:
-    """Return True only if `normalized` would leave a text as it is. This suits short texts."""
-    return text.isascii() or unicodedata.is_normalized("NFC", text.decode(errors="replace"))
+    """Return True only if `normalized` would leave a text as it is."""
+    if text.isascii():
+        return True
+    if len(text) <= _SHORT_TEXT:
+        return unicodedata.is_normalized("NFC", text.decode(errors="replace"))
+    return not len(_unstable_spans(Ragged(np.frombuffer(text, np.uint8), np.array([0, len(text)]))))
 
 
 def normalized(texts: Strings) -> Strings:

@@ -27,6 +27,7 @@ from bpe_fast.pretokenization.spans import joined, read_only
 
 # NumPy rules out so many prefixes, by so many bytes of each, sooner than the kernel does.
 _FEW_PREFIXES, _PREFIX_BYTES = 6, 4
+_BYTES_A_TOKEN = 16  # where tokens stand closer than this, a window is searched in several goes
 
 
 class AddedToken(NamedTuple):
@@ -93,13 +94,13 @@ class Search:
         """
         (text, offsets), terminators = whole
         done = Progress()
-        for start in range(0, len(text) if self.prefixes else 0, window):
-            until = min(start + window, len(text))
-            if not self._may_be_in(text[start : until + _PREFIX_BYTES]):
-                done = done._replace(position=max(done.position, until))
+        while self.prefixes and done.position < len(text):
+            until = min(done.position + window, len(text))
+            if not self._may_be_in(text[done.position : until + _PREFIX_BYTES]):
+                done = done._replace(position=until)
                 continue
-            most_rows = until - start + offsets.searchsorted(until) - done.first_open
-            rows = np.empty((most_rows, 3), np.int64)  # pages that are never written cost nothing
+            n_parts = offsets.searchsorted(until) - done.first_open
+            rows = np.empty((n_parts + 1 + (until - done.position) // _BYTES_A_TOKEN, 3), np.int64)
             n_rows, done = cut_at_tokens(
                 self._list, read_only(text), offsets, terminators, done, until, rows
             )

@@ -58,7 +58,7 @@ class Splitter(Sequence[str]):
         return self._tokens[index].content
 
     def may_change(self, text: bytes) -> bool:
-        """Return False only if `split` would leave a text as it is. This suits short texts."""
+        """Return False only if `split` would leave a text as it is."""
         if self._is_nfc and not nfc.is_surely_normal(text):
             return True
         return any(prefix in text for prefix in self._prefixes)
