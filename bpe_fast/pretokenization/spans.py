@@ -2,15 +2,8 @@
 
 import numpy as np
 
-from bpe_fast.arrays import Int64s, Ragged, Strings, UInt8s, offsets_of
+from bpe_fast.arrays import Int64s, Ragged, Strings, UInt8s, offsets_of, read_only
 from bpe_fast.kernels.spans import copy_spans
-
-
-def read_only(text: UInt8s) -> UInt8s:
-    """Return a read-only view of a text: the one form in which kernels get the caller's bytes."""
-    view = text.view()
-    view.flags.writeable = False
-    return view
 
 
 def joined(text: UInt8s, spans: Int64s) -> Strings:

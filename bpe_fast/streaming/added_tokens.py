@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from bpe_fast.arrays import Int64s, Ragged, Strings, UInt8s, ragged_of
+from bpe_fast.arrays import Int64s, Ragged, Strings, UInt8s, ragged_of, read_only
 from bpe_fast.kernels.added_tokens import (
     LSTRIP,
     PASSED_OVER,
@@ -23,7 +23,7 @@ from bpe_fast.kernels.added_tokens import (
 )
 from bpe_fast.pretokenization import unicode
 from bpe_fast.pretokenization.patterns import HF_WORD
-from bpe_fast.pretokenization.spans import joined, read_only
+from bpe_fast.pretokenization.spans import joined
 
 # NumPy rules out so many prefixes, by so many bytes of each, sooner than the kernel does.
 _FEW_PREFIXES, _PREFIX_BYTES = 6, 4

@@ -20,6 +20,7 @@ from bpe_fast.streaming.texts import Texts
 from bpe_fast.streaming.workers import CachingWorker, DropoutWorker, Encoded, Job, Worker
 
 _SHORT_TEXT = 1 << 20  # bytes up to which a text is encoded in the calling thread, with its cache
+_FEW_PARTS = 1 << 12  # bytes up to which the parts between added tokens are encoded one by one
 
 
 def collected(
@@ -70,13 +71,14 @@ class Encoder:
         splitter = self._with_special if allow_special else self._without_special
         if splitter.is_idle or not splitter.may_change(text):
             return encode(text)
+        if len(text) > _FEW_PARTS:
+            return None
         return self._encode_parts(splitter.parts_of(text), encode)
 
     def _encode_parts(self, parts: Iterable[tuple[bytes, int]], encode: TextEncoder) -> Ids | None:
         ids: list[int] = []
         for part, terminator in parts:
-            # Normalizing can make a text longer.
-            if len(part) > _SHORT_TEXT or (plain := encode(part)) is None:
+            if (plain := encode(part)) is None:
                 return None
             ids += plain.tolist()
             if terminator != NO_SPECIAL:
