@@ -59,9 +59,10 @@ class Splitter(Sequence[str]):
 
     def may_change(self, text: bytes) -> bool:
         """Return False only if `split` would leave a text as it is."""
-        if self._is_nfc and not nfc.is_surely_normal(text):
-            return True
-        return any(prefix in text for prefix in self._prefixes)
+        for prefix in self._prefixes:  # `any` would take a third of the time of a short `encode`
+            if prefix in text:
+                return True
+        return self._is_nfc and not nfc.is_surely_normal(text)
 
     def split(self, batch: Strings) -> Iterator[Split]:
         """Cut a batch of texts at their added tokens, and yield the plain text between those.

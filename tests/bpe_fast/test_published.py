@@ -51,7 +51,7 @@ def texts(books):
 
 
 @pytest.mark.parametrize("name", HUB_NAMES)
-def test_a_real_file_is_run_extended_and_saved(name, texts, books, tmp_path):
+def test_a_real_file_keeps_its_ids(name, texts, books, tmp_path):
     ours = Tokenizer.load(hub_file(name))
     known = {token[0] for token in ours.model.tokens if len(token) == 1}
     usable = [text for text in texts if known.issuperset(text.encode())]
