@@ -25,8 +25,6 @@ from experiments.cli import terminal as terminal
 from experiments.cli.terminal import items, numbers
 from experiments.study import Budget, BudgetUnit, Study
 from experiments.tokenization.arm_names import MODIFIERS
-from experiments.tokenization.hub import tokenizer_file
-from experiments.tokenization.interface import drops_white_space
 from gpt.settings import PRESETS
 
 app = terminal.new_app(
@@ -165,6 +163,8 @@ def encode(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Encode a corpus, or raw files, into NumPy and Arrow arrays."""
+    from experiments.tokenization.hub import tokenizer_file
+
     loaded = bpe_fast.Tokenizer.load(tokenizer_file(tokenizer))
     arrays = experiments.encode_files(
         paths, loaded, output, text_column=text_column, encoding=encoding, progress=True
@@ -279,6 +279,8 @@ def generate(
 
 def _caveat(tokenizer: "bpe_fast.Tokenizer") -> str:
     """Return a remark to append to a message if the tokenizer changes text, and otherwise ""."""
+    from experiments.tokenization.interface import drops_white_space
+
     if drops_white_space(tokenizer):
         return " (lossy: it drops white space and has [UNK])"
     return " (it normalizes text to NFC)" if tokenizer.options.is_nfc else ""
