@@ -5,40 +5,32 @@ are still possible: at each character it drops those that have been ruled out, a
 before that character. In `a  b` it pushes a cut before the second space, which a third space would
 replace and the end of the text would drop.
 
-The states are found by asking `regex`. Two texts lead to the same state when each of a set of
-continuations is cut alike after both. The machine is then checked against `regex` on thousands of
-texts. A text that it cuts wrongly is added to the continuations, and the search starts again.
+The construction is exact, and a pattern that it cannot follow is refused. `syntax` parses the
+pattern, `alphabet` sorts the characters into symbols, and `search` lists the attempts at cutting a
+text that can be under way at once. Here the cuts of those attempts are put on one stack, and the
+machine is made as small as it can be.
 """
 
-import random
-from collections.abc import Iterator
-from itertools import product
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import regex
 
 from bpe_fast.arrays import Bools, Int64s, UInt8s
-from bpe_fast.pretokenization import unicode
+from bpe_fast.pretokenization.alphabet import alphabet_of, check_first_characters
+from bpe_fast.pretokenization.search import Budget, Search, explore
+from bpe_fast.pretokenization.syntax import UnsupportedPatternError, can_be_empty, parse
 
-INVALID_BYTE = 0xDC80  # the code point that a pattern sees for a byte that is not UTF-8
+__all__ = ["INVALID_BYTE", "Automaton", "UnsupportedPatternError", "derive"]
 
-_LOOKAHEAD = 2  # every continuation of up to this many characters is tried
-_MOST_STATES, _MOST_SEARCHES = 200, 20
-_MOST_DROPPED = 31  # at one character, since the scanner has five bits for that
-_TEXTS_CHECKED = 5000
+INVALID_BYTE = 0xDC80  # the first of the 128 code points that stand for bytes that are not UTF-8
 
-_ELEMENT = regex.compile(
-    r"(?P<set>\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|\."
-    r"|\\(?:[pPN]\{[^}]*\}|[pP].|x..|u.{4}|U.{8}|[^AZzbB]))"
-    r"|(?P<open>\((?:\?(?P<flags>[a-z]*):|\?<?[=!]|\?>|(?!\?)))|\(\?(?P<flags>[a-z]+)\)"
-    r"|(?P<close>\))|\{(?:\d*,(?=\d))?(?P<repeat>\d+),?\}|(?P<literal>[^\\|^$*+?])|\\?.",
-    regex.DOTALL,
-)
+_MOST_STATES = 200  # since each takes some hundred kilobytes in the scanner's table
+_MOST_PENDING = 31  # since the scanner has five bits for the number of cuts to drop
+_MOST_STEPS = 300_000  # of about a microsecond each
 
-
-class UnsupportedPatternError(Exception):
-    """Raised for a built-in pattern that the scanner cannot run."""
+# The cuts that may yet be dropped, oldest first. Each is given as the attempts that make it.
+_Stack: TypeAlias = tuple[frozenset[int], ...]
 
 
 class Automaton(NamedTuple):
@@ -81,160 +73,108 @@ class Automaton(NamedTuple):
         return np.asarray((cuts_afresh & as_if_ended)[self.next_state].all(axis=0))
 
 
-class Alphabet(NamedTuple):
-    """The classes of characters that a pattern tells apart, called *symbols*, and its literals.
-
-    Attributes:
-        symbol_of: The symbol of each code point.
-        examples: One character for each symbol.
-        words: The runs of characters that the pattern spells out, such as `'ll`.
-        longest_repeat: The largest number in a repeat such as `{1,3}`.
-    """
-
-    symbol_of: UInt8s
-    examples: list[str]
-    words: list[str]
-    longest_repeat: int
-
-
 def derive(pattern: str) -> Automaton:
     r"""Return a machine that cuts text as the pattern does, or raise `UnsupportedPatternError`.
 
-    >>> derive(r"\d{1,4}|\D+").cuts("anno 753753")
-    [0, 5, 9]
+    It cuts at both ends of each match, so the text between two matches is a piece too.
+
+    >>> derive(r"\d{1,4}").cuts("anno 753753.")
+    [0, 5, 9, 11]
     """
-    compiled, alphabet = regex.compile(pattern), alphabet_of(pattern)
-    continuations = {
-        "".join(characters)
-        for length in range(_LOOKAHEAD + 1)
-        for characters in product(alphabet.examples, repeat=length)
-    } | {word[start:] for word in alphabet.words for start in range(len(word))}
-    texts = sorted(set(_texts_to_check(alphabet)), key=lambda text: (len(text), text))
-    for text in texts:
-        if "".join(match[0] for match in compiled.finditer(text)) != text:
-            raise UnsupportedPatternError(f"{pattern!r} leaves some of {text!r} unmatched")
-    for _ in range(_MOST_SEARCHES):
-        machine = _explore(compiled, alphabet, sorted(continuations))
-        wrong = next((text for text in texts if machine.cuts(text) != _cuts(compiled, text)), None)
-        if wrong is None:
-            return _with_fewest_symbols(machine)
-        continuations |= {wrong[start:] for start in range(len(wrong))}
-    raise UnsupportedPatternError(f"no scanner was found that cuts {wrong!r} as {pattern!r} does")
+    try:
+        machine = _with_fewest_symbols(_with_fewest_states(_construct(pattern)))
+    except (regex.error, RecursionError) as error:
+        raise UnsupportedPatternError(f"the pattern cannot be read: {error}") from None
+    # The scanner replaces every byte that is not UTF-8 by one and the same ASCII character.
+    invalid = machine.symbol_of[INVALID_BYTE : INVALID_BYTE + 0x80]
+    if (invalid != invalid[0]).any() or invalid[0] not in machine.symbol_of[:0x80]:
+        raise UnsupportedPatternError("the pattern treats invalid bytes like no ASCII character")
+    return machine
 
 
-def alphabet_of(pattern: str) -> Alphabet:
-    """Class each character by the pattern's sets and literals that it matches, as an `Alphabet`.
+def _construct(pattern: str) -> Automaton:
+    tree, budget = parse(pattern), Budget(_MOST_STEPS)
+    if can_be_empty(tree):
+        raise UnsupportedPatternError("the pattern can match the empty text")
+    alphabet = alphabet_of(tree)
+    search = explore(tree, alphabet, budget)
+    compiled = regex.compile(pattern)  # only now, since a huge repeat is slow to compile
+    if compiled.flags & regex.VERSION1:
+        raise UnsupportedPatternError("regex.DEFAULT_VERSION has been changed")
+    check_first_characters(compiled, tree)
+    return _with_stack(search, alphabet.symbol_of, budget)
 
-    Raise `UnsupportedPatternError` if there are over 256 classes, or if a byte that is not UTF-8
-    shares its class with no ASCII character.
+
+def _with_stack(search: Search, symbol_of: UInt8s, budget: Budget) -> Automaton:
+    """Return a machine whose states are those of the search, each with a stack of pending cuts."""
+    contenders = _contenders(search)
+    states: list[tuple[int, _Stack]] = [(0, ())]
+    number_of, moves, final_drop = {states[0]: 0}, [], []
+    for state, stack in states:  # grows as states are found
+        final_drop.append(_n_dropped([search.winners[state] in cut for cut in stack]))
+        for move in search.moves[state]:
+            alive = contenders[move.state]
+            budget.spend((2 + len(stack)) * (1 + len(alive)))
+            after = [frozenset(a for a in alive if move.parents[a] in cut) for cut in stack]
+            drop = _n_dropped(list(map(bool, after)))
+            pushed = frozenset(a for a in alive if move.cuts[a])
+            pending = [cut for cut in (*after, pushed) if cut]
+            while pending and pending[0] == alive:  # it stays whichever attempt wins
+                del pending[0]
+            if len(pending) > _MOST_PENDING:
+                raise UnsupportedPatternError("the pattern leaves too many cuts undecided")
+            target = move.state, tuple(pending)
+            if number_of.setdefault(target, len(states)) == len(states):
+                states.append(target)
+            moves.append((number_of[target], drop, bool(pushed)))
+    next_state, drops, pushes = np.array(moves).T.reshape(3, len(states), -1)
+    return Automaton(symbol_of, next_state, drops, pushes, np.array(final_drop))
+
+
+def _contenders(search: Search) -> list[set[int]]:
+    """Return for each state of the search the attempts that win after some further text.
+
+    The cuts of any other attempt would only be in the way on the stack.
     """
-    characters, words, flags, repeats = unicode.every_character(), [""], [""], [1]
-    sets = {r"\n"} if "$" in pattern else set()
-    sets |= {r"\w"} if regex.search(r"\\[bB]", pattern) else set()
-    for element in _ELEMENT.finditer(pattern):
-        if element["open"]:
-            flags.append(flags[-1])
-        flags[-1] += element["flags"] or ""
-        if element["close"]:
-            flags.pop()
-        if element["set"] or element["literal"]:
-            sets.add(f"(?{flags[-1]}:{element['set'] or regex.escape(element['literal'])}+)")
-        words.append(words.pop() + element["literal"] if element["literal"] else "")
-        repeats.append(int(element["repeat"] or 1))
-    symbol_of = np.zeros(len(characters), np.uint16)
-    for each in sorted(sets):
-        symbol_of *= 2
-        for match in regex.finditer(each, characters):
-            symbol_of[match.start() : match.end()] += 1
-        symbol_of = (np.cumsum(np.bincount(symbol_of) > 0) - 1).astype(np.uint16)[symbol_of]
-    if symbol_of.max() > 255 or symbol_of[INVALID_BYTE] not in symbol_of[:0x80]:
-        raise UnsupportedPatternError(f"{pattern!r} tells too many kinds of characters apart")
-    examples = [characters[np.argmax(symbol_of == symbol)] for symbol in range(symbol_of.max() + 1)]
-    spelled = sorted({word for word in words if len(word) > 1})
-    return Alphabet(symbol_of.astype(np.uint8), examples, spelled, max(repeats))
+    ways_in = [list[tuple[int, list[int]]]() for _ in search.moves]
+    for state, moves in enumerate(search.moves):
+        for move in moves:
+            ways_in[move.state].append((state, move.parents))
+    contenders = [set[int]() for _ in search.moves]
+    found = list(enumerate(search.winners))
+    while found:
+        state, attempt = found.pop()
+        if attempt not in contenders[state]:
+            contenders[state].add(attempt)
+            found += [(before, parents[attempt]) for before, parents in ways_in[state]]
+    return contenders
 
 
-def _texts_to_check(alphabet: Alphabet) -> Iterator[str]:
-    """Yield the texts on which a machine is compared with `regex`, the same ones every time.
-
-    They are runs of each of the alphabet's examples, to beyond its longest repeat, and then random
-    mixtures of examples, runs and words.
-    """
-    chance, longest = random.Random(0), 2 * alphabet.longest_repeat + 3
-    runs = [example * length for example in alphabet.examples for length in range(1, longest)]
-    yield from runs
-    for _ in range(_TEXTS_CHECKED):
-        kinds = chance.choices([alphabet.examples, runs, alphabet.words or runs], [4, 2, 1], k=8)
-        yield "".join(map(chance.choice, kinds[: chance.randint(2, 8)]))
+def _n_dropped(is_kept: list[bool]) -> int:
+    """Return how many cuts of a stack are not kept, after checking that they are all on top."""
+    n_kept = sum(is_kept)
+    if not all(is_kept[:n_kept]):
+        raise UnsupportedPatternError("the pattern rules out a cut while a later one may stay")
+    return len(is_kept) - n_kept
 
 
-def _cuts(pattern: regex.Pattern[str], text: str) -> list[int]:
-    return [match.start() for match in pattern.finditer(text) if match[0]]
+def _with_fewest_states(machine: Automaton) -> Automaton:
+    """Return an equivalent machine in which states that act alike on every text are one."""
+    group = _numbered(np.column_stack([machine.drop, machine.push, machine.final_drop]))
+    while group.max() < _MOST_STATES:
+        finer = _numbered(np.column_stack([group, group[machine.next_state]]))
+        if finer.max() == group.max():
+            kept = np.unique(group, return_index=True)[1]
+            next_state, drop, push, final_drop = (table[kept] for table in machine[1:])
+            return Automaton(machine.symbol_of, group[next_state], drop, push, final_drop)
+        group = finer
+    raise UnsupportedPatternError(f"the pattern needs over {_MOST_STATES} states")
 
 
-class _Outlook(NamedTuple):
-    """How a text may yet be cut, depending on what follows it.
-
-    `stack` has the cuts in the text that some continuation keeps, and `final_stack` those that stay
-    if the text ends here. `behaviour` is equal for texts that lead to the same state.
-    """
-
-    stack: list[int]  # the cuts in the text that some continuation keeps
-    final_stack: list[int]  # the cuts that stay if the text ends here
-    behaviour: tuple[tuple[int, ...], ...]  # equal for texts that lead to the same state
-
-
-def _explore(
-    pattern: regex.Pattern[str], alphabet: Alphabet, continuations: list[str]
-) -> Automaton:
-    """Build a machine for the pattern, with a state for each way of cutting the `continuations`.
-
-    States are found breadth first, each through the shortest text of the alphabet's examples that
-    reaches it. The first continuation must be empty. Raise `UnsupportedPatternError` if the machine
-    would have to remember too much.
-    """
-    states = [("", _outlook(pattern, "", continuations))]
-    state_of = {states[0][1].behaviour: 0}
-    moves, final_drop = [], []
-    for text, before in states:  # grows as states are found
-        if len(states) > _MOST_STATES or len(before.stack) > _MOST_DROPPED:
-            raise UnsupportedPatternError(f"{pattern.pattern!r} must remember too much of the text")
-        final_drop.append(_dropped(pattern, before.stack, before.final_stack))
-        for character in alphabet.examples:
-            after = _outlook(pattern, text + character, continuations)
-            if after.behaviour not in state_of:
-                state_of[after.behaviour] = len(states)
-                states.append((text + character, after))
-            kept = [cut for cut in after.stack if cut < len(text)]
-            push = len(after.stack) - len(kept)
-            moves.append((state_of[after.behaviour], _dropped(pattern, before.stack, kept), push))
-    next_state, drop, pushes = np.array(moves).T.reshape(3, len(states), -1)
-    return Automaton(alphabet.symbol_of, next_state, drop, pushes, np.array(final_drop))
-
-
-def _outlook(pattern: regex.Pattern[str], text: str, continuations: list[str]) -> _Outlook:
-    """Return a summary of how the pattern cuts `text` followed by each of the continuations.
-
-    The first continuation must be empty.
-    """
-    outcomes = [_cuts(pattern, text + more) for more in continuations]
-    stack = sorted({cut for cuts in outcomes for cut in cuts if cut < len(text)})
-    behaviour = tuple(
-        (
-            *(place - len(stack) for place, cut in enumerate(stack) if cut not in cuts),
-            *(cut - len(text) for cut in cuts if cut >= len(text)),
-        )
-        for cuts in outcomes
-    )
-    return _Outlook(stack, outcomes[0], behaviour)
-
-
-def _dropped(pattern: regex.Pattern[str], stack: list[int], kept: list[int]) -> int:
-    if stack[: len(kept)] != kept:
-        raise UnsupportedPatternError(
-            f"{pattern.pattern!r} looks so far ahead that a stack of cuts cannot follow it"
-        )
-    return len(stack) - len(kept)
+def _numbered(rows: Int64s) -> Int64s:
+    """Number the distinct rows in order of their first occurrence, so that state 0 stays 0."""
+    number_of = dict[bytes, int]()
+    return np.array([number_of.setdefault(row.tobytes(), len(number_of)) for row in rows])
 
 
 def _with_fewest_symbols(machine: Automaton) -> Automaton:

@@ -17,7 +17,14 @@ from bpe_fast.kernels.scan import BACK, DROP, INVALID, MARKS, PUSH, ROW, ScanTab
 from bpe_fast.pretokenization import automaton
 from bpe_fast.pretokenization.patterns import Pretokenizer
 
-_SOURCES = ("automaton.py", "unicode.py", "unicode_categories.txt")
+_SOURCES = (
+    "alphabet.py",
+    "automaton.py",
+    "search.py",
+    "syntax.py",
+    "unicode.py",
+    "unicode_categories.txt",
+)
 _NOT_UTF8 = -1
 
 

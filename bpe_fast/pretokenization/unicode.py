@@ -4,6 +4,7 @@
 character that it classes differently is replaced by a stand-in of the frozen category.
 """
 
+import sys
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -11,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import regex
 
-from bpe_fast.arrays import Bools, Integers, UInt8s
+from bpe_fast.arrays import Bools, UInt8s, UInt32s
 
 VERSION = "16.0.0"  # the version that Hugging Face's tokenizers 0.23 splits by
 
@@ -49,8 +50,8 @@ def _stand_ins() -> dict[str, str]:
     stand_ins = {"Cc": "\0", "Cn": "\uffff"}  # U+FFFF is never to be assigned
     start = 0
     for name, length in _runs():
-        if not regex.match(_NAMED, chr(start)):
-            stand_ins.setdefault(name, chr(start))
+        if name not in stand_ins and not regex.match(_NAMED, chr(start)):
+            stand_ins[name] = chr(start)
         start += length
     return stand_ins
 
@@ -87,16 +88,29 @@ def is_space() -> Bools:
 
 
 @cache
+def replaced_runs() -> list[tuple[int, int, str]]:
+    """Return the start, stop and stand-in of each run of code points that `freeze` replaces."""
+    unfrozen, start, runs = _text_of(_code_points()), 0, []
+    strays_from = {name: regex.compile(rf"\P{{{name}}}+") for name in _stand_ins()}
+    for name, length in _runs():
+        strays = strays_from[name].finditer(unfrozen, start, start + length)
+        runs += [(*run.span(), _stand_ins()[name]) for run in strays]
+        start += length
+    return runs
+
+
+@cache
 def every_character() -> str:
     """Return a string whose character i is the code point i, or its stand-in if it needs one."""
-    names, indices = _categories()
-    code_points = np.arange(len(indices))
-    for index, name in enumerate(names):
-        members = np.flatnonzero(indices == index)
-        strays = [match.start() for match in regex.finditer(rf"\P{{{name}}}", _text_of(members))]
-        code_points[members[strays]] = ord(_stand_ins()[name])
+    code_points = _code_points()
+    for start, stop, stand_in in replaced_runs():
+        code_points[start:stop] = ord(stand_in)
     return _text_of(code_points)
 
 
-def _text_of(code_points: Integers) -> str:
-    return code_points.astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
+def _code_points() -> UInt32s:
+    return np.arange(sys.maxunicode + 1, dtype="<u4")
+
+
+def _text_of(code_points: UInt32s) -> str:
+    return str(code_points.data, "utf-32-le", "surrogatepass")

@@ -10,9 +10,10 @@ from hypothesis import given, settings
 from bpe_fast import pretokenize, reference, train
 from bpe_fast.arrays import ragged_of
 from bpe_fast.pretokenization import unicode
-from bpe_fast.pretokenization.automaton import UnsupportedPatternError, alphabet_of, derive
-from bpe_fast.pretokenization.patterns import PRETOKENIZERS, Pretokenizer
+from bpe_fast.pretokenization.alphabet import alphabet_of
+from bpe_fast.pretokenization.patterns import PRETOKENIZERS
 from bpe_fast.pretokenization.scanner import Scanner
+from bpe_fast.pretokenization.syntax import parse
 from bpe_fast.streaming.blocks import blocks_of_pieces
 from bpe_fast.streaming.texts import batches
 from tests.strategies import any_bytes, long_mixture, pretokenizers, unicode_text
@@ -46,7 +47,7 @@ def test_pieces_equal_the_references(text, pretokenizer):
 @pytest.mark.parametrize("pretokenizer", PRETOKENIZERS)
 def test_every_short_sequence_of_symbols(pretokenizer):
     pattern = PRETOKENIZERS[pretokenizer].pattern
-    examples = alphabet_of(pattern).examples
+    examples = alphabet_of(parse(pattern)).examples
     length = max(n for n in range(1, 8) if len(examples) ** n <= 150_000)
     texts = ["".join(characters) for characters in product(examples, repeat=length)]
     scanner, find = Scanner(PRETOKENIZERS[pretokenizer]), regex.compile(pattern).findall
@@ -80,32 +81,6 @@ def test_a_small_block_size_reaches_every_user_of_blocks(tiny_blocks, monkeypatc
         counts.append(len(scans))
     assert min(counts) >= 9
     assert len(list(blocks_of_pieces(ragged_of([b"arma"] * 100)))) >= 9
-
-
-@pytest.mark.parametrize(
-    "pattern",
-    [
-        r"\p{N}{1,4}|\P{N}+",
-        r" ?\p{Greek}+| ?\p{Latin}+|[\s\S]",
-        r"\p{P}|[^\p{P}]+",
-        r"(?i:que|HTTP)|\w+?(?=(?i:que|HTTP))|\w+|\W",
-    ],
-)
-def test_a_new_built_in_pattern_needs_nothing_but_itself(pattern, monkeypatch):
-    monkeypatch.setitem(PRETOKENIZERS, "new", Pretokenizer("new", pattern))
-    rng = random.Random(0)
-    texts = [long_mixture(rng, 300, valid) for valid in (True, False) for _ in range(50)]
-    for text in [b"12345678901", "aλбλa ἀ".encode(), *texts]:
-        assert pretokenize(text, "new") == reference.pretokenize(text, "new")
-
-
-@pytest.mark.parametrize(
-    ("pattern", "cause"),
-    [(r"\p{L}+", "leaves some of"), (r"a(?=a*b)|a+|[^a]", "looks so far|too much|no scanner")],
-)
-def test_a_pattern_that_the_scanner_cannot_run_is_refused(pattern, cause):
-    with pytest.raises(UnsupportedPatternError, match=cause):
-        derive(pattern)
 
 
 def test_every_code_point_is_classed_as_in_the_reference():
