@@ -302,10 +302,10 @@ class Tokenizer:
         splitter = Splitter(self.model.added_tokens, self.options.is_nfc, allow_special=False)
         if splitter.is_idle:
             return pieces_of(text, self.active_pretokenizer)
-        pieces = []
+        pieces, added = [], list(self.model.added_tokens)
         for part, terminator in splitter.parts_of(to_bytes(text)):
             pieces += pieces_of(part.decode(), self.active_pretokenizer)
-            pieces += [] if terminator == NO_SPECIAL else [splitter[terminator]]
+            pieces += [] if terminator == NO_SPECIAL else [added[terminator].content]
         return pieces
 
     def token_bytes(self, token: int) -> bytes:

@@ -8,6 +8,7 @@ from bpe_fast.models.bpe import Bpe
 from bpe_fast.models.model import Model, check_special_tokens
 from bpe_fast.models.units import MaxWords, UnitName
 from bpe_fast.options import Options, Ties
+from bpe_fast.streaming.added_tokens import AddedToken
 from bpe_fast.streaming.counting import TrainingText
 from bpe_fast.streaming.special_tokens import Splitter
 from bpe_fast.streaming.texts import Texts, held
@@ -84,7 +85,8 @@ def train(
     special_tokens = check_special_tokens(special_tokens)
     for token in set(options.unit.required_special_tokens) - set(special_tokens):
         raise InputError(f"{pretokenizer!r} needs the special token {token!r}")
-    text = _training_text(texts, options, special_tokens, threads, progress)
+    splitter = Splitter(map(AddedToken, special_tokens))
+    text = _training_text(texts, options, splitter, threads, progress)
     return _grown(
         Bpe.untrained(text, options, special_tokens, vocab_size), text, options, vocab_size
     )
@@ -135,14 +137,12 @@ def train_further(
 def _training_text(
     texts: Texts,
     options: Options,
-    special_tokens: Sequence[str],
+    splitter: Splitter,
     threads: int | None,
     progress: bool,
 ) -> TrainingText:
     is_counted_twice = options.unit.merges_cross_pieces or options.superword_from
-    return TrainingText(
-        held(texts) if is_counted_twice else texts, special_tokens, threads, progress
-    )
+    return TrainingText(held(texts) if is_counted_twice else texts, splitter, threads, progress)
 
 
 def _grown(model: Model, text: TrainingText, options: Options, vocab_size: int) -> Tokenizer:

@@ -22,8 +22,7 @@ class Pretokenizer:
         name: What users call it, or "pattern" for a pattern of their own.
         pattern: A regular expression for the `regex` module. Each match is a piece.
         steps: What is then done to each piece, in order.
-        is_built_in: Whether the scanner runs the pattern, which must then match all of any text.
-            A user's pattern is run by `regex`, and may leave gaps.
+        is_built_in: Whether the pattern is one of ours, which the scanner is sure to run.
     """
 
     name: str
@@ -179,7 +178,7 @@ def _named(name: str) -> Pretokenizer:
 def _with_pattern(name: str, pattern: str) -> Pretokenizer:
     """Return the pre-tokenizer for a user's regular expression, after checking it.
 
-    A pattern that equals a built-in one gets that pre-tokenizer, and so the scanner's speed.
+    A pattern that equals a built-in one gets that pre-tokenizer.
 
     `name` is the option `pretokenizer`. Raise `InputError` unless it is "words" (the default) or
     "pattern", or if the pattern does not compile.

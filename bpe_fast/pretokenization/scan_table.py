@@ -1,7 +1,7 @@
 """Turn an automaton, which reads characters, into a table that reads UTF-8 byte by byte."""
 
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from hashlib import sha256
 from pathlib import Path
 from zipfile import BadZipFile
@@ -29,18 +29,31 @@ _NOT_UTF8 = -1
 
 
 def scan_table(pretokenizer: Pretokenizer) -> ScanTable | None:
-    """Return the table that runs a built-in pattern, or None if the pattern is a user's own."""
-    return _table_of(pretokenizer.pattern) if pretokenizer.is_built_in else None
+    """Return the table that runs a pattern, or None for one of a user's that needs `regex`."""
+    if pretokenizer.is_built_in:
+        return _built_in_table(pretokenizer.pattern)
+    return _users_table(pretokenizer.pattern)
 
 
 @cache
-def _table_of(pattern: str) -> ScanTable:
+def _built_in_table(pattern: str) -> ScanTable:
+    return _table_of(_cached_automaton(pattern))
+
+
+@lru_cache(maxsize=16)
+def _users_table(pattern: str) -> ScanTable | None:
+    try:
+        return _table_of(automaton.derive(pattern))
+    except automaton.UnsupportedPatternError:
+        return None
+
+
+def _table_of(machine: automaton.Automaton) -> ScanTable:
     """Return the table with which the kernels run a pattern over UTF-8, one byte at a time.
 
     It has a row for each combination of a state of the pattern's automaton and a node of
     `_utf8_decoder`, which tracks a partly read character.
     """
-    machine = _cached_automaton(pattern)
     n_states, n_symbols = machine.next_state.shape
     targets, depths = _utf8_decoder(machine.symbol_of, n_symbols)
     first_state = np.arange(n_states) * len(targets) * MARKS

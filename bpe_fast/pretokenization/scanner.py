@@ -1,4 +1,4 @@
-"""Cut texts at the matches of a pattern: by its table, or by `regex` for a user's pattern."""
+"""Cut texts at the matches of a pattern: by its table, or by `regex` if it has none."""
 
 import sys
 from collections.abc import Iterator

@@ -1,6 +1,6 @@
 """Divide any input into blocks of about a megabyte, and hand those to threads."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
@@ -13,7 +13,7 @@ from bpe_fast.kernels.scan import ScanTable, next_restart
 from bpe_fast.parallel import interruptible, map_in_order, progress_bar
 from bpe_fast.pretokenization.patterns import Pretokenizer
 from bpe_fast.pretokenization.scan_table import scan_table
-from bpe_fast.streaming.special_tokens import Splitter
+from bpe_fast.streaming.special_tokens import NO_SPLITS, Splitter
 from bpe_fast.streaming.texts import Texts, batch_of_one, batches, known_size
 
 _BLOCK_BYTES = 1 << 20
@@ -28,14 +28,14 @@ class BlockSettings(NamedTuple):
 
     Attributes:
         pretokenizer: A block ends only where that leaves this pre-tokenizer's pieces unchanged.
-        special_tokens: They are taken out of the text. A `Splitter` may do more than that.
+        splitter: Takes the added tokens out of the text, and may normalize it.
         threads: How many threads to use, or None for the default.
         progress: Whether to show a progress bar.
         whole_texts: Whether a block may end only where a text does.
     """
 
     pretokenizer: Pretokenizer
-    special_tokens: Sequence[str] = ()
+    splitter: Splitter = NO_SPLITS
     threads: int | None = None
     progress: bool = False
     whole_texts: bool = False
@@ -75,7 +75,7 @@ def map_blocks(
             int(block.parts.offsets[-1]),
         )
 
-    threads = settings.threads if settings.pretokenizer.is_built_in else 1  # `regex` holds the GIL
+    threads = settings.threads if scan_table(settings.pretokenizer) else 1  # `regex` holds the GIL
     with progress_bar(settings.progress, action, "B", known_size(texts)) as bar:
         for result, size in map_in_order(new_waiter, blocks_of(texts, settings), threads):
             bar.update(size)
@@ -85,9 +85,9 @@ def map_blocks(
 def blocks_of(texts: Texts, settings: BlockSettings) -> Iterator[Block]:
     """Yield the input in blocks, splitting a text only where that leaves its pieces as they are."""
     table = None if settings.whole_texts else scan_table(settings.pretokenizer)
-    splitter, done = Splitter.of(settings.special_tokens), 0
+    done = 0
     for batch in batches(texts):
-        for parts, terminators in splitter.split(batch):
+        for parts, terminators in settings.splitter.split(batch):
             start = first = 0
             while first < len(terminators):
                 stop = _block_end(table, parts, start + _BLOCK_BYTES)

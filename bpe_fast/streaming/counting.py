@@ -1,6 +1,5 @@
 """Count the distinct pieces of a corpus. They are all that training needs to know of it."""
 
-from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -11,6 +10,7 @@ from bpe_fast.pretokenization.patterns import Pretokenizer
 from bpe_fast.pretokenization.scanner import Scanner
 from bpe_fast.streaming.blocks import Block, BlockSettings, map_blocks
 from bpe_fast.streaming.piece_table import PieceTable
+from bpe_fast.streaming.special_tokens import NO_SPLITS, Splitter
 from bpe_fast.streaming.texts import Texts
 
 TOO_MANY_PIECES = "the distinct pieces come to over 4 GiB: train on a sample of the text"
@@ -26,20 +26,18 @@ class TrainingText:
     def __init__(
         self,
         texts: Texts,
-        special_tokens: Sequence[str] = (),
+        splitter: Splitter = NO_SPLITS,
         threads: int | None = None,
         progress: bool = False,
     ) -> None:
-        self._texts, self._special_tokens = texts, special_tokens
+        self._texts, self._splitter = texts, splitter
         self.threads, self.progress = threads, progress
         self._counted: dict[Pretokenizer, Counted[UInt8s]] = {}
 
     def pieces(self, pretokenizer: Pretokenizer) -> Counted[UInt8s]:
         """Return the distinct pieces with their counts, in the order in which they first occur."""
         if pretokenizer not in self._counted:
-            settings = BlockSettings(
-                pretokenizer, self._special_tokens, self.threads, self.progress
-            )
+            settings = BlockSettings(pretokenizer, self._splitter, self.threads, self.progress)
             matches = _count_matches(self._texts, settings)
             self._counted[pretokenizer] = _refined(matches, pretokenizer)
         return self._counted[pretokenizer]

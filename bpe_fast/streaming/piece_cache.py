@@ -9,7 +9,7 @@ from bpe_fast.kernels.machine import CHUNK
 from bpe_fast.kernels.recall import IdCache, fill_holes, final_size, remember, write_draft
 from bpe_fast.streaming.piece_table import PieceTable
 
-MOST_KEPT = 1 << 22  # bytes of pieces at which a cache that outlives a call is started anew
+_MOST_KEPT = 1 << 21  # bytes of pieces that a cache may gain, if it is to outlive a call
 
 
 class PieceCache:
@@ -18,12 +18,28 @@ class PieceCache:
     Attributes:
         table: The pieces.
         arrays: The cache as kernels take it. `reserve` may replace it.
+        most_kept: The bytes of pieces up to which it is small.
     """
 
     def __init__(self, dtype: type[np.uint16 | np.uint32]) -> None:
         self.table, no_ids = PieceTable(), np.zeros(PADDING, dtype)
+        self.most_kept = _MOST_KEPT
         no_holes = np.zeros((0, 2), np.uint32)
         self.arrays = IdCache(self.table.arrays, no_ids, np.zeros(1, np.int64), no_ids, no_holes)
+
+    @property
+    def is_small(self) -> bool:
+        """Whether it takes so little memory that it may be kept from one call to the next."""
+        return self.table.n_bytes <= self.most_kept and len(self.arrays.holes) <= _MOST_KEPT
+
+    def copy(self) -> "PieceCache":
+        """Return another cache that starts out with the same pieces."""
+        twin, size = PieceCache(self.arrays.ids.dtype.type), len(self.table)
+        twin.table, twin.most_kept = self.table.copy(), self.table.n_bytes + _MOST_KEPT
+        id_offsets = self.arrays.id_offsets[: size + 1].copy()
+        ids = self.arrays.ids[: id_offsets[-1] + PADDING].copy()
+        twin.arrays = twin.arrays._replace(table=twin.table.arrays, ids=ids, id_offsets=id_offsets)
+        return twin
 
     def encode(self, texts: PieceGroups, encode_new: Callable[[Pieces], IdRows]) -> IdRows:
         """Return a row of ids for each text. `encode_new` gives those of the new pieces."""

@@ -9,6 +9,7 @@ import numpy as np
 from bpe_fast.arrays import IdRows, Ids, Int64s, Pieces
 from bpe_fast.errors import InputError
 from bpe_fast.kernels.scan import ScanTable
+from bpe_fast.streaming.piece_cache import PieceCache
 
 TextEncoder = Callable[[bytes], Ids | None]
 
@@ -51,10 +52,14 @@ class PieceEncoder(ABC):
         """
         return texts
 
-    def text_encoder(self, table: ScanTable) -> TextEncoder | None:
+    def likely_pieces(self) -> list[bytes]:
+        """Return the pieces with which every cache starts out, the most frequent first."""
+        return []
+
+    def text_encoder(self, table: ScanTable, seeds: PieceCache) -> TextEncoder | None:
         """Return a function from a short text's bytes to its ids, or None if the model has none.
 
         The function cuts the text by `table` and encodes it in one go. It returns None if the bytes
-        are not UTF-8.
+        are not UTF-8. `seeds` holds the `likely_pieces`, and may only be copied.
         """
         return None

@@ -26,6 +26,7 @@ from bpe_fast.kernels.intern import (
 from bpe_fast.kernels.machine import CHUNK
 
 _FIRST_SLOTS = 1 << 10
+_ROOM_IN_A_COPY = 1 << 18
 
 
 class PieceTable:
@@ -78,6 +79,22 @@ class PieceTable:
         """Return the pieces from number `first` on. Later additions leave them as they are."""
         text, offsets = self.pieces
         return Ragged(text[offsets[first] :], (offsets[first:] - offsets[first]).astype(np.uint32))
+
+    def copy(self) -> "PieceTable":
+        """Return another table with the same pieces and payloads, and room for a block of more."""
+        twin, old = PieceTable(), self.arrays
+        twin.reserve(len(self) + _ROOM_IN_A_COPY, self.n_bytes + _ROOM_IN_A_COPY)
+        new, size = twin.arrays, len(self)
+        for target, source, length in (
+            (new.slots, old.slots, old.used[MASK] + 1),
+            (new.rows, old.rows, (size + 1) * ROW_WORDS),
+            (new.hashes, old.hashes, size),
+            (new.text, old.text, self.n_bytes),
+            (new.offsets, old.offsets, size + 1),
+            (new.used, old.used, len(old.used)),
+        ):
+            target[:length] = source[:length]
+        return twin
 
     def reserve(self, n_pieces: int, n_bytes: int) -> None:
         """Make room for this many more pieces, which have this many bytes in all."""

@@ -1,8 +1,7 @@
 """Take special and other added tokens out of text, and normalize it, before it is scanned."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
@@ -17,13 +16,13 @@ _WINDOW = 1 << 20
 _WINDOWS_NORMALIZED = 4  # at once
 
 
-class Splitter(Sequence[str]):
+class Splitter:
     """Prepares text for the scanner, in the order that Hugging Face's `tokenizers` has.
 
     The added tokens that are not `normalized` are taken out first. The text between them is then
     normalized, and the other added tokens are taken out of that.
 
-    It is the sequence of those tokens' texts, which the `terminators` of a `Split` index.
+    The `terminators` of a `Split` are indices into `tokens`.
 
     Attributes:
         is_idle: Whether it leaves every text as it is.
@@ -32,9 +31,9 @@ class Splitter(Sequence[str]):
     def __init__(
         self, tokens: Iterable[AddedToken], is_nfc: bool = False, allow_special: bool = True
     ) -> None:
-        self._tokens, self._is_nfc = tuple(tokens), is_nfc
+        self._is_nfc = is_nfc
         early, late = {}, {}
-        for index, token in enumerate(self._tokens):
+        for index, token in enumerate(tokens):
             content = token.content.encode()
             if not token.normalized:
                 early[content] = index, token
@@ -45,17 +44,6 @@ class Splitter(Sequence[str]):
         self._early, self._late = Search(early, allow_special), Search(late, allow_special)
         self._prefixes = self._early.prefixes + self._late.prefixes
         self.is_idle = not (is_nfc or self._prefixes)
-
-    @classmethod
-    def of(cls, tokens: Sequence[str]) -> "Splitter":
-        """Return `tokens` if it is a splitter, and otherwise one for these plain special tokens."""
-        return tokens if isinstance(tokens, Splitter) else cls(map(AddedToken, tokens))
-
-    def __len__(self) -> int:
-        return len(self._tokens)
-
-    def __getitem__(self, index: Any) -> Any:
-        return self._tokens[index].content
 
     def may_change(self, text: bytes) -> bool:
         """Return False only if `split` would leave a text as it is."""
@@ -80,6 +68,9 @@ class Splitter(Sequence[str]):
             plain = values.tobytes()
             parts = (plain[start:stop] for start, stop in pairwise(offsets.tolist()))
             yield from zip(parts, terminators.tolist(), strict=True)
+
+
+NO_SPLITS = Splitter(())
 
 
 def _normalized(whole: Split) -> Iterator[Split]:

@@ -2,15 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from bpe_fast.arrays import IdRows, Ids, Int64s, PieceGroups, Pieces, Ragged
+from bpe_fast.arrays import IdRows, Ids, Int64s, PieceGroups, Pieces, Ragged, ragged_of, read_only
 from bpe_fast.pretokenization.patterns import Pretokenizer
 from bpe_fast.pretokenization.scanner import Scanner
 from bpe_fast.streaming.blocks import Block
-from bpe_fast.streaming.piece_cache import MOST_KEPT, PieceCache
+from bpe_fast.streaming.piece_cache import PieceCache
 from bpe_fast.streaming.piece_encoder import Dropout, PieceEncoder
 from bpe_fast.streaming.special_tokens import NO_SPECIAL
 from bpe_fast.streaming.texts import batch_of_one
@@ -72,13 +73,15 @@ class Worker(ABC):
 class CachingWorker(Worker):
     """Encodes blocks by remembering each piece's ids, and copying them when the piece recurs."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, seeds: PieceCache) -> None:
+        """`seeds` is the cache of which the worker's own starts as a copy."""
         super().__init__(job)
+        self._seeds = seeds
         self._forget()
 
     def encode_text(self, text: bytes) -> Ids:
         """Return the ids of one text. The worker may be kept for the next, so it remembers less."""
-        if self._cache.table.n_bytes > MOST_KEPT:
+        if not self.cache.is_small:
             self._forget()
         try:
             return self(Block(batch_of_one(text), np.array([NO_SPECIAL]), 0)).ids
@@ -88,17 +91,35 @@ class CachingWorker(Worker):
 
     def _forget(self) -> None:
         self._piece_encoder = self._new_piece_encoder()
-        self._cache = PieceCache(self._piece_encoder.dtype)
+        self.cache = self._seeds.copy()
 
     def _encode(self, texts: PieceGroups, start: int) -> IdRows:
-        if self._cache.table.n_bytes > _MOST_REMEMBERED:
+        if self.cache.table.n_bytes > _MOST_REMEMBERED:
             self._forget()
-        return self._piece_encoder.finish(self._cache.encode(texts, self._encode_new))
+        encode_new = partial(_encode_matches, self._pretokenizer, self._piece_encoder)
+        return self._piece_encoder.finish(self.cache.encode(texts, encode_new))
 
-    def _encode_new(self, matches: Pieces) -> IdRows:
-        parts, groups = self._pretokenizer.refine(matches)
-        ids, offsets = self._piece_encoder.encode(parts)
-        return Ragged(ids, offsets[groups])
+
+def seeded_cache(job: Job) -> PieceCache:
+    """Return a cache of the pieces that the model expects, so that no thread need encode those."""
+    piece_encoder = job.new_piece_encoder()
+    text, offsets = ragged_of(piece_encoder.likely_pieces())
+    pieces, cache = (
+        Ragged(read_only(text), offsets.astype(np.uint32)),
+        PieceCache(piece_encoder.dtype),
+    )
+    encode_new = partial(_encode_matches, job.pretokenizer, piece_encoder)
+    cache.encode(Ragged(pieces, np.array([0, len(offsets) - 1])), encode_new)
+    return cache
+
+
+def _encode_matches(pretokenizer: Pretokenizer, encoder: PieceEncoder, matches: Pieces) -> IdRows:
+    """Return a row of ids for each match of the pattern, after refining it."""
+    if not pretokenizer.steps:
+        return encoder.encode(matches)
+    parts, groups = pretokenizer.refine(matches)
+    ids, offsets = encoder.encode(parts)
+    return Ragged(ids, offsets[groups])
 
 
 class DropoutWorker(Worker):

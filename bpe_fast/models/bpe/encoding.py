@@ -25,15 +25,18 @@ from bpe_fast.arrays import (
 from bpe_fast.kernels.bundle import with_bundle
 from bpe_fast.kernels.encode import Draws, Scratch, encode_pieces
 from bpe_fast.kernels.lockstep import CELLS, LONGEST_RUN, Board, Runs
+from bpe_fast.kernels.machine import CHUNK
 from bpe_fast.kernels.merge_lookup import MergeTables
 from bpe_fast.kernels.scan import INVALID, ScanTable
 from bpe_fast.kernels.short_text import NO_ROOM, TextKit, encode_text
 from bpe_fast.models.bpe.vocabulary import Vocabulary
+from bpe_fast.models.units import ABSENT
 from bpe_fast.pretokenization.scanner import cut_kit
-from bpe_fast.streaming.piece_cache import MOST_KEPT, PieceCache
+from bpe_fast.streaming.piece_cache import PieceCache
 from bpe_fast.streaming.piece_encoder import Dropout, PieceEncoder, TextEncoder
 from bpe_fast.streaming.piece_table import PieceTable
 
+_MOST_SEEDS = 1 << 16
 _NO_DRAWS = Draws(0, 0, np.zeros(0, np.int64))
 
 
@@ -79,8 +82,18 @@ class MergeEncoder(PieceEncoder):
         )
         return Ragged(ids[: id_offsets[-1]], id_offsets)
 
-    def text_encoder(self, table: ScanTable) -> TextEncoder:
-        return _TextEncoder(self._vocabulary, self._tables, table, self.dtype).encode
+    def likely_pieces(self) -> list[bytes]:
+        """Return the earliest tokens, unless they are long. Most words of a text are among them."""
+        vocabulary = self._vocabulary
+        tokens = vocabulary.merged_bytes[:_MOST_SEEDS]
+        return [
+            t
+            for t, i in zip(tokens, vocabulary.ids.tolist(), strict=False)
+            if len(t) < CHUNK and i != ABSENT
+        ]
+
+    def text_encoder(self, table: ScanTable, seeds: PieceCache) -> TextEncoder:
+        return _TextEncoder(self._vocabulary, self._tables, table, seeds).encode
 
     @cached_property
     def _tables_for_dropout(self) -> MergeTables:
@@ -97,11 +110,11 @@ class _TextEncoder:
         vocabulary: Vocabulary,
         merges: MergeTables,
         table: ScanTable,
-        dtype: type[np.uint16 | np.uint32],
+        seeds: PieceCache,
     ) -> None:
-        self._vocabulary, self._merges, self._table, self._dtype = vocabulary, merges, table, dtype
-        self._known_bytes = bytes(np.flatnonzero(vocabulary.ids[:256] >= 0).tolist())
-        self._cache, self._longest = PieceCache(dtype), 0
+        self._vocabulary, self._merges, self._table, self._seeds = vocabulary, merges, table, seeds
+        self._known_bytes = bytes(np.flatnonzero(vocabulary.ids[:256] != ABSENT).tolist())
+        self._cache, self._longest = seeds.copy(), 0
         self._make_room(1 << 10)
 
     def encode(self, text: bytes) -> Ids | None:
@@ -113,16 +126,16 @@ class _TextEncoder:
         return None if n_ids == INVALID else self._ids[:n_ids].copy()
 
     def _make_room(self, size: int) -> None:
-        """Bundle new memory for a text of this size, and for the cache to double."""
+        """Bundle new memory for a text of this size, and for the cache to grow."""
         self._kernel: Callable[[bytes], int] = lambda text: NO_ROOM  # in case this is interrupted
-        if self._cache.table.n_bytes > MOST_KEPT:
-            self._cache = PieceCache(self._dtype)
+        if self._cache.table.n_bytes > self._cache.most_kept:
+            self._cache = self._seeds.copy()
         self._longest = longest = max(self._longest, power_of_two(size))
         cache, n_known = self._cache, self._cache.table.n_bytes
-        most_known = min(4 * n_known + longest, MOST_KEPT)
+        most_known = min(4 * n_known + longest, cache.most_kept)
         room = most_known - n_known + longest  # a byte makes at most one piece and one id
         cache.reserve(room, room, 1, room)
-        self._ids = np.empty(longest + PADDING, self._dtype)
+        self._ids = np.empty(longest + PADDING, cache.arrays.ids.dtype)
         kit = TextKit(
             cutting=cut_kit(self._table, longest),
             cache=cache.arrays,

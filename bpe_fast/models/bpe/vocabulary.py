@@ -224,14 +224,6 @@ class Vocabulary:
         unmerged = [self.spare_tokens.get(name, name.encode()) for name in self.unmerged]
         return self._by_id(self.merged_bytes + unmerged)
 
-    def numbers_as_bytes(self) -> list[bytes]:
-        """Return, by number, each token but the unmerged ones spelled out in base tokens.
-
-        A spelling is the numbers of the base tokens that were merged into the token, each as the
-        four bytes of a uint32.
-        """
-        return self._spelled_out(np.arange(self.first_merge, dtype=np.uint32).view("V4").tolist())
-
     def ids_in(self, smaller: "Vocabulary") -> IdRows:
         """Return a row for each id, with the ids in `smaller` that spell the same token.
 

@@ -15,7 +15,9 @@ from bpe_fast.arrays import (
     padded,
     ragged_of,
 )
-from bpe_fast.streaming.piece_encoder import Dropout, PieceEncoder
+from bpe_fast.kernels.scan import ScanTable
+from bpe_fast.streaming.piece_cache import PieceCache
+from bpe_fast.streaming.piece_encoder import Dropout, PieceEncoder, TextEncoder
 from bpe_fast.streaming.piece_table import PieceTable
 
 NOT_WHOLE = -1
@@ -25,7 +27,8 @@ class WholeTokens:
     """The tokens that no merge makes, but that a whole piece may be. Threads may share them."""
 
     def __init__(self, ids: Mapping[bytes, int]) -> None:
-        text, offsets = ragged_of(list(ids))
+        self.pieces = list(ids)
+        text, offsets = ragged_of(self.pieces)
         self._tokens = Ragged(text, offsets.astype(np.uint32))
         self._ids = np.array([*ids.values(), NOT_WHOLE])
 
@@ -62,3 +65,10 @@ class WholePieceEncoder(PieceEncoder):
     def encode_with_dropout(self, pieces: Pieces, dropout: Dropout, origins: Int64s) -> IdRows:
         """Use the merges alone, as Hugging Face's `tokenizers` does with dropout."""
         return self._merger.encode_with_dropout(pieces, dropout, origins)
+
+    def likely_pieces(self) -> list[bytes]:
+        return [*self._merger.likely_pieces(), *self._tokens.pieces]
+
+    def text_encoder(self, table: ScanTable, seeds: PieceCache) -> TextEncoder | None:
+        """Return the merger's, which finds every whole token among the seeds."""
+        return self._merger.text_encoder(table, seeds)
