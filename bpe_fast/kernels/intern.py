@@ -59,7 +59,7 @@ class HashTable(NamedTuple):
         key_shapes: KEY_SHAPES.
         batch_keys: Working memory for the keys of BATCH pieces.
         batch_hashes: Working memory for the hashes of those keys.
-        batch_entries: Working memory for the entries that those pieces seem to have.
+        batch_rows: Working memory for the rows that those pieces seem to have.
     """
 
     slots: UInt32s
@@ -71,7 +71,7 @@ class HashTable(NamedTuple):
     key_shapes: UInt8s
     batch_keys: UInt8s
     batch_hashes: UInt32s
-    batch_entries: UInt32s
+    batch_rows: Int64s
 
 
 @inline
@@ -81,7 +81,7 @@ def _key(table: HashTable, place: int) -> Any:
 
 @kernel
 def start_batch(table: HashTable, text: UInt8s, offsets: UInt32s) -> None:
-    """Work out the keys of some pieces and guess their entries, and prefetch those rows.
+    """Work out the keys of some pieces and guess and prefetch their rows.
 
     Piece p is `text[offsets[p] : offsets[p + 1]]`. There are at most BATCH, and `text` is padded.
     """
@@ -102,15 +102,17 @@ def start_batch(table: HashTable, text: UInt8s, offsets: UInt32s) -> None:
         prefetch(table.slots, table.batch_hashes[p] & mask)
     for p in range(size):
         digest = signed(table.batch_hashes[p])
-        entry = table.slots[unsigned(next_likely(table.slots, mask, digest, digest))] & mask
-        table.batch_entries[p] = entry
-        prefetch(table.rows, entry * ROW_WORDS)
+        content = table.slots[unsigned(digest & mask)]
+        if seldom(content ^ digest > mask):
+            content = table.slots[unsigned(next_likely(table.slots, mask, digest, digest))]
+        table.batch_rows[p] = row = (content & mask) * ROW_WORDS
+        prefetch(table.rows, row)
 
 
 @inline
 def guessed_row(table: HashTable, place: int) -> int:
     """Return the index in `table.rows` of the row guessed for the batch's piece at `place`."""
-    return signed(table.batch_entries[unsigned(place)]) * ROW_WORDS
+    return table.batch_rows[unsigned(place)]
 
 
 @inline

@@ -4,8 +4,8 @@ The ids lie in the payload of the piece's row in an `intern` table, so a piece t
 one comparison and one copy. A new piece leaves a *hole* in the output, which is filled once the
 model has encoded all of a block's new pieces together.
 
-The last byte of a payload is the number of ids in it plus one. It is 0 if the piece is new, or has
-more ids than fit. Such a piece always leaves a hole.
+The last byte of a payload is the number of ids in it. It is 0 if the piece is new, or has more ids
+than fit. Such a piece leaves a hole too, as does a long one.
 """
 
 from typing import NamedTuple
@@ -57,8 +57,8 @@ class IdCache(NamedTuple):
 
 @inline
 def _n_ids_in(table: HashTable, row: int) -> int:
-    """Return how many ids a row's payload holds, or -1 if they are not there."""
-    return signed(unsigned(table.rows[unsigned(row + ROW_WORDS - 1)]) >> unsigned(_LAST_BYTE)) - 1
+    """Return how many ids a row's payload holds, or 0 if they are not there."""
+    return signed(unsigned(table.rows[unsigned(row + ROW_WORDS - 1)]) >> unsigned(_LAST_BYTE))
 
 
 @inline
@@ -66,6 +66,23 @@ def _add_hole(cache: IdCache, n_holes: int, position: int, row: int) -> int:
     cache.holes[unsigned(n_holes), 0] = position
     cache.holes[unsigned(n_holes), 1] = unsigned(row) // unsigned(ROW_WORDS)
     return n_holes + 1
+
+
+@inline
+def _copy_known(cache: IdCache, place: int, stop: int, end: int) -> tuple[int, int]:
+    """Copy the ids of the batch's pieces from `place` on to `draft[end:]`, while their rows hit.
+
+    It goes no further than `stop`, and returns the new place and end.
+    """
+    keep_loops_plain()
+    while place < stop:
+        row = guessed_row(cache.table, place)
+        n_ids = _n_ids_in(cache.table, row)
+        if seldom(not is_row_of(cache.table, row, place)) or seldom(n_ids == 0):
+            break
+        store_chunk(cache.draft, end, load_chunk(cache.table.rows, row + PAYLOAD))
+        place, end = place + 1, end + n_ids
+    return place, end
 
 
 @kernel
@@ -85,16 +102,12 @@ def write_draft(cache: IdCache, text: UInt8s, offsets: UInt32s, groups: Int64s) 
                 batch = offsets[first : first + BATCH + 1]
                 start_batch(table, text, batch)
             stop = min(groups[group] - first, len(batch) - 1)
-            while place < stop:
+            place, end = _copy_known(cache, place, stop, end)
+            if place < stop:
                 row = guessed_row(table, place)
-                if seldom(not is_row_of(table, row, place)):
+                if not is_row_of(table, row, place):
                     row = find_or_add(table, place, text, batch)
-                if seldom(_n_ids_in(table, row) < 0):
-                    n_holes = _add_hole(cache, n_holes, end, row)
-                else:
-                    store_chunk(cache.draft, end, load_chunk(table.rows, row + PAYLOAD))
-                    end += _n_ids_in(table, row)
-                place += 1
+                n_holes, place = _add_hole(cache, n_holes, end, row), place + 1
         n_holes = _add_hole(cache, n_holes, end, 0)
     return n_holes
 
@@ -109,7 +122,7 @@ def remember(cache: IdCache, first: int, stop: int) -> None:
         size, last = cache.id_offsets[number + 1] - start, unsigned(row + ROW_WORDS - 1)
         if size < chunk_length(cache.ids):
             store_chunk(rows, row + PAYLOAD, load_chunk(cache.ids, start))
-            rows[last] = rows[last] & (1 << _LAST_BYTE) - 1 | size + 1 << _LAST_BYTE
+            rows[last] = rows[last] & (1 << _LAST_BYTE) - 1 | size << _LAST_BYTE
 
 
 @inline

@@ -7,7 +7,7 @@ from bpe_fast.kernels.bundle import unpacked
 from bpe_fast.kernels.encode import Draws, Scratch, encode_pieces
 from bpe_fast.kernels.intern import N_PIECES
 from bpe_fast.kernels.jit import inline, kernel
-from bpe_fast.kernels.machine import keep_loops_plain, signed, unsigned
+from bpe_fast.kernels.machine import keep_apart, keep_loops_plain, signed, unsigned
 from bpe_fast.kernels.merge_lookup import MergeTables
 from bpe_fast.kernels.recall import IdCache, fill_holes, remember, write_draft
 from bpe_fast.kernels.scan import INVALID, ScanMemory, ScanTable, scan_texts
@@ -87,28 +87,37 @@ class TextKit(NamedTuple):
 
 
 @kernel
+def _encode_new(bundle: Any, first: int) -> None:
+    """Encode and remember the cache's pieces from number `first` on."""
+    keep_apart()
+    kit: TextKit = unpacked(bundle)
+    cache, stop = kit.cache, kit.cache.table.used[N_PIECES]
+    offsets, id_offsets = cache.table.offsets[first : stop + 1], cache.id_offsets[first:]
+    encode_pieces(
+        kit.merges, kit.known_text, offsets, kit.no_draws, kit.scratch, cache.ids, id_offsets
+    )
+    remember(cache, first, stop)
+
+
+@kernel
 def encode_text(bundle: Any, text: bytes) -> int:
     """Write a text's ids to the start of `ids` in a bundled `TextKit`, and return their number.
 
     The result is INVALID if the text is not UTF-8, and NO_ROOM if the kit is too small.
     """
     kit: TextKit = unpacked(bundle)
-    cutting, cache, table = kit.cutting, kit.cache, kit.cache.table
-    n_known = table.used[N_PIECES]
-    if len(text) > kit.longest or table.offsets[n_known] > kit.most_known:
+    used, bounds = kit.cache.table.used, kit.cutting.bounds
+    n_known = used[N_PIECES]
+    if len(text) > kit.longest or kit.cache.table.offsets[n_known] > kit.most_known:
         return NO_ROOM
-    n_pieces = _cut(cutting, text)
+    n_pieces = _cut(kit.cutting, text)
     if n_pieces == INVALID:
         return INVALID
-    n_holes = write_draft(
-        cache, cutting.text, cutting.memory.offsets[: n_pieces + 1], cutting.bounds
-    )
-    if table.used[N_PIECES] > n_known:
-        stop = table.used[N_PIECES]
-        offsets, id_offsets = table.offsets[n_known : stop + 1], cache.id_offsets[n_known:]
-        encode_pieces(
-            kit.merges, kit.known_text, offsets, kit.no_draws, kit.scratch, cache.ids, id_offsets
-        )
-        remember(cache, n_known, stop)
-    fill_holes(cache, n_holes, kit.ids, cutting.bounds)
-    return cutting.bounds[1]
+    kit = unpacked(bundle)  # to read it again is cheaper than to keep it on the stack
+    offsets = kit.cutting.memory.offsets[: n_pieces + 1]
+    n_holes = write_draft(kit.cache, kit.cutting.text, offsets, bounds)
+    if used[N_PIECES] > n_known:
+        _encode_new(bundle, n_known)
+    kit = unpacked(bundle)
+    fill_holes(kit.cache, n_holes, kit.ids, bounds)
+    return bounds[1]

@@ -126,7 +126,7 @@ def _block_end(table: ScanTable | None, parts: Strings, earliest: int) -> int:
     That is the end of a part, or a place inside one where `table` finds that a split leaves the
     pieces unchanged. With no table, only the ends of parts count.
     """
-    if earliest >= len(parts.values):
+    if earliest + _BLOCK_BYTES // 2 >= len(parts.values):  # a small rest is not worth a block
         return len(parts.values)
     part_end = int(parts.offsets[np.searchsorted(parts.offsets, earliest)])
     if table and table.restart_pairs.any():

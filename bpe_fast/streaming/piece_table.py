@@ -47,7 +47,7 @@ class PieceTable:
             key_shapes=KEY_SHAPES,
             batch_keys=zeros(BATCH * CHUNK, np.uint8),
             batch_hashes=np.zeros(BATCH, np.uint32),
-            batch_entries=np.zeros(BATCH, np.uint32),
+            batch_rows=np.zeros(BATCH, np.int64),
         )
 
     def __len__(self) -> int:

@@ -13,14 +13,14 @@ from bpe_fast.errors import InputError
 Text: TypeAlias = str | bytes
 Texts: TypeAlias = Text | Iterable[Text] | pa.Array | pa.ChunkedArray
 
-_BATCH_LENGTH = 1 << 19  # characters gathered from an iterable before they are handed on
+_BATCH_LENGTH = 1 << 20  # characters gathered from an iterable before they are handed on
 
 
 def to_bytes(text: Text) -> bytes:
     """Return a string's UTF-8, or bytes as they are. A lone surrogate is an `InputError`."""
-    if isinstance(text, bytes):
-        return text
     if not isinstance(text, str):
+        if isinstance(text, bytes):
+            return text
         raise TypeError(f"a text must be str or bytes, not {type(text).__name__}")
     try:
         return text.encode()

@@ -37,6 +37,7 @@ from bpe_fast.streaming.piece_encoder import Dropout, PieceEncoder, TextEncoder
 from bpe_fast.streaming.piece_table import PieceTable
 
 _MOST_SEEDS = 1 << 16
+_FEW_IDS = 256  # below this, to slice the result would take as long as to copy it
 _NO_DRAWS = Draws(0, 0, np.zeros(0, np.int64))
 
 
@@ -113,17 +114,20 @@ class _TextEncoder:
         seeds: PieceCache,
     ) -> None:
         self._vocabulary, self._merges, self._table, self._seeds = vocabulary, merges, table, seeds
-        self._known_bytes = bytes(np.flatnonzero(vocabulary.ids[:256] != ABSENT).tolist())
+        known = np.flatnonzero(vocabulary.ids[:256] != ABSENT).tolist()
+        self._known_bytes = bytes(known) if vocabulary.lacks_bytes else None
         self._cache, self._longest = seeds.copy(), 0
         self._make_room(1 << 10)
 
     def encode(self, text: bytes) -> Ids | None:
         """Return the ids of a text, or None if it is not UTF-8."""
-        if self._vocabulary.lacks_bytes and text.translate(None, self._known_bytes):
+        if self._known_bytes is not None and text.translate(None, self._known_bytes):
             self._vocabulary.require_bytes(np.frombuffer(text, np.uint8))
-        while (n_ids := self._kernel(text)) == NO_ROOM:
+        while (n_ids := self._kernel(text)) < 0:
+            if n_ids == INVALID:
+                return None
             self._make_room(len(text))
-        return None if n_ids == INVALID else self._ids[:n_ids].copy()
+        return (self._few_ids[n_ids] if n_ids < _FEW_IDS else self._ids[:n_ids]).copy()
 
     def _make_room(self, size: int) -> None:
         """Bundle new memory for a text of this size, and for the cache to grow."""
@@ -136,6 +140,7 @@ class _TextEncoder:
         room = most_known - n_known + longest  # a byte makes at most one piece and one id
         cache.reserve(room, room, 1, room)
         self._ids = np.empty(longest + PADDING, cache.arrays.ids.dtype)
+        self._few_ids = [self._ids[:n] for n in range(_FEW_IDS)]
         kit = TextKit(
             cutting=cut_kit(self._table, longest),
             cache=cache.arrays,
