@@ -15,6 +15,7 @@ from bpe_fast.kernels.machine import keep_loops_plain, signed, unsigned
 from bpe_fast.kernels.merge_lookup import MergeTables, first_tokens
 from bpe_fast.kernels.replay import replay, stir
 
+_BATCH = 2048  # pieces, whose tokens should stay in the cache
 _GAVE_UP = -1
 
 
@@ -108,6 +109,50 @@ def _first_state(draws: Draws, piece: int) -> int:
     return stir(stir(unsigned(draws.seed)) + unsigned(draws.origins[piece]))
 
 
+@inline
+def _encode_batch(
+    merges: MergeTables,
+    symbols: Integers,
+    offsets: Int64s,
+    batch: tuple[int, int],
+    draws: Draws,
+    scratch: Scratch,
+    ids: Ids,
+    id_offsets: Int64s,
+) -> None:
+    """Do the work of `encode_pieces` for the pieces from `batch[0]` up to `batch[1]`."""
+    keep_loops_plain()
+    runs, n_runs, end = scratch.runs, 0, signed(0)
+    for p in range(batch[0], batch[1]):
+        start, stop = offsets[p], offsets[p + 1]
+        first, end = end, first_tokens(merges, symbols, start, stop, runs.tokens, end)
+        id_offsets[p + 1] = end - first  # until the piece's ids are known
+        while first < end:
+            runs.starts[n_runs], runs.sizes[n_runs] = first, min(end - first, LONGEST_RUN)
+            runs.states[n_runs] = _first_state(draws, p)
+            first, n_runs = first + LONGEST_RUN, n_runs + 1
+    merge_runs(merges, runs, n_runs, scratch.board, draws.threshold)
+
+    run, n_ids = signed(0), id_offsets[batch[0]]
+    for p in range(batch[0], batch[1]):
+        n_own_runs = (id_offsets[p + 1] + LONGEST_RUN - 1) // LONGEST_RUN
+        if n_own_runs == 1:
+            tokens = runs.tokens[runs.starts[run] :][: runs.sizes[run]]
+        else:
+            start, stop, size = offsets[p], offsets[p + 1], signed(_GAVE_UP)
+            if not draws.threshold:
+                size = _mend_seams(merges, symbols, start, stop, scratch, run)
+            if size == _GAVE_UP:
+                size = first_tokens(merges, symbols, start, stop, scratch.path, signed(0))
+                state = _first_state(draws, p)
+                size = replay(merges, scratch.path[:size], scratch.room, draws.threshold, state)
+            tokens = scratch.path[:size]
+        for index in range(len(tokens)):
+            ids[unsigned(n_ids)] = merges.ids[tokens[index]]
+            n_ids += merges.ids[tokens[index]] >= 0
+        id_offsets[p + 1], run = n_ids, run + n_own_runs
+
+
 @kernel
 def encode_pieces(
     merges: MergeTables,
@@ -125,32 +170,6 @@ def encode_pieces(
     each symbol of the pieces.
     """
     keep_loops_plain()
-    runs, n_runs, end = scratch.runs, 0, signed(0)
-    for p in range(len(offsets) - 1):
-        start, stop = offsets[p], offsets[p + 1]
-        first, end = end, first_tokens(merges, symbols, start, stop, runs.tokens, end)
-        id_offsets[p + 1] = end - first  # until the piece's ids are known
-        while first < end:
-            runs.starts[n_runs], runs.sizes[n_runs] = first, min(end - first, LONGEST_RUN)
-            runs.states[n_runs] = _first_state(draws, p)
-            first, n_runs = first + LONGEST_RUN, n_runs + 1
-    merge_runs(merges, runs, n_runs, scratch.board, draws.threshold)
-
-    run, n_ids = signed(0), id_offsets[0]
-    for p in range(len(offsets) - 1):
-        n_own_runs = (id_offsets[p + 1] + LONGEST_RUN - 1) // LONGEST_RUN
-        if n_own_runs == 1:
-            tokens = runs.tokens[runs.starts[run] :][: runs.sizes[run]]
-        else:
-            start, stop, size = offsets[p], offsets[p + 1], signed(_GAVE_UP)
-            if not draws.threshold:
-                size = _mend_seams(merges, symbols, start, stop, scratch, run)
-            if size == _GAVE_UP:
-                size = first_tokens(merges, symbols, start, stop, scratch.path, signed(0))
-                state = _first_state(draws, p)
-                size = replay(merges, scratch.path[:size], scratch.room, draws.threshold, state)
-            tokens = scratch.path[:size]
-        for index in range(len(tokens)):
-            ids[unsigned(n_ids)] = merges.ids[tokens[index]]
-            n_ids += merges.ids[tokens[index]] >= 0
-        id_offsets[p + 1], run = n_ids, run + n_own_runs
+    for first in range(0, len(offsets) - 1, _BATCH):
+        batch = first, min(first + _BATCH, len(offsets) - 1)
+        _encode_batch(merges, symbols, offsets, batch, draws, scratch, ids, id_offsets)

@@ -7,16 +7,26 @@ Both kernels take `tallies`, an (n, 3) array with a row for each pair: its KEY, 
 
 from bpe_fast.arrays import Counted, Int64s, Integers
 from bpe_fast.kernels.jit import inline, kernel
-from bpe_fast.kernels.machine import signed, unsigned
+from bpe_fast.kernels.machine import prefetch, signed, spread, unsigned
 from bpe_fast.kernels.pair_index import CURSOR, WEIGHT, PairIndex, add_site, open_pair
 from bpe_fast.kernels.pair_table import EMPTY, KEY, find_row, pair_key, pair_of
 from bpe_fast.kernels.tape import CELL, Tape
+
+_AHEAD = 48
 
 
 @inline
 def _row_of(tallies: Int64s, width: int, left: int, right: int) -> int:
     """Return the index of a pair's row in `tallies`."""
     return unsigned(left * width + right) if width else find_row(tallies, pair_key(left, right))
+
+
+@inline
+def _fetch_row(tallies: Int64s, width: int, tokens: Integers, place: int) -> None:
+    """Prefetch the row of the pair that comes some way after `tokens[place]`, if it is hashed."""
+    if not width and place + _AHEAD + 1 < len(tokens):
+        key = pair_key(tokens[unsigned(place + _AHEAD)], tokens[unsigned(place + _AHEAD + 1)])
+        prefetch(tallies[spread(key, len(tallies))], 0)
 
 
 @kernel
@@ -29,6 +39,7 @@ def tally_first_pairs(pieces: Counted[Integers], tallies: Int64s, width: int) ->
     for piece, count in enumerate(pieces.counts):
         tokens = pieces.rows.values[pieces.rows.offsets[piece] : pieces.rows.offsets[piece + 1]]
         for place in range(len(tokens) - 1):
+            _fetch_row(tallies, width, pieces.rows.values, pieces.rows.offsets[piece] + place)
             row = tallies[_row_of(tallies, width, tokens[place], tokens[place + 1])]
             row[KEY] = pair_key(tokens[place], tokens[place + 1])
             row[1 + WEIGHT] += count
@@ -56,6 +67,7 @@ def index_first_pairs(
         tokens = pieces.rows.values[pieces.rows.offsets[piece] : pieces.rows.offsets[piece + 1]]
         first_cell = position // CELL
         for place, token in enumerate(tokens):
+            _fetch_row(tallies, width, pieces.rows.values, pieces.rows.offsets[piece] + place)
             if place + 1 < len(tokens):
                 row = tallies[_row_of(tallies, width, token, tokens[place + 1])]
                 add_site(index.sites, row[1:], position)

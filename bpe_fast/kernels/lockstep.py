@@ -33,7 +33,7 @@ _NEVER = NO_TOKEN << _BITS
 _BLANK = np.full(LANES, _NEVER, np.uint32)
 
 LONGEST_RUN = (1 << _BITS) - 1
-CELLS = 2048  # on the board, which should stay in the fastest cache
+CELLS = 4000  # a board stays in the fastest cache, and its arrays are not whole pages apart
 
 
 class Runs(NamedTuple):
@@ -196,7 +196,7 @@ def merge_runs(merges: MergeTables, runs: Runs, n_runs: int, board: Board, thres
     keep_loops_plain()
     _sort_by_size(runs, n_runs, board.tally)
     done = 0
-    while done < n_runs:
+    while done < n_runs and runs.sizes[runs.order[done]] > 1:
         width = (signed(runs.sizes[runs.order[done]]) // LANES + 1) * LANES
         n_rows = min(n_runs - done, (CELLS - LANES) // width)
         for cell in range(0, LANES + n_rows * width, chunk_length(board.ranks)):

@@ -163,7 +163,7 @@ class WordMergeEncoder(PieceEncoder):
 
     def __init__(self, vocabulary: Vocabulary, tables: MergeTables) -> None:
         self._merger, self._n_words = MergeEncoder(vocabulary, tables), len(vocabulary.base_tokens)
-        self._tables = tables
+        self._tables, self._has_merges = tables, len(vocabulary.merges) > 0
         text, offsets = ragged_of(list(vocabulary.base_tokens))
         self._words = PieceTable()  # in which the words get the first numbers
         self._words.add(Ragged(text, offsets.astype(np.uint32)))
@@ -178,6 +178,8 @@ class WordMergeEncoder(PieceEncoder):
 
     def finish(self, texts: IdRows) -> IdRows:
         """Apply the merges along each whole text, given as base tokens, and return its ids."""
+        if not self._has_merges:  # as when training starts
+            return Ragged(texts.values.astype(self._merger.dtype, copy=False), texts.offsets)
         symbols = Ragged(padded(texts.values), texts.offsets)
         return self._merger.merged(symbols, self._tables)
 

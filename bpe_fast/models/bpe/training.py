@@ -1,6 +1,7 @@
 """Learn merges from counted pieces: this sets up the trainer's arrays and drives its kernels."""
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,6 +31,16 @@ from bpe_fast.streaming.counting import TOO_MANY_PIECES
 _MAX_POSITIONS = (1 << 32) - 1  # sites are uint32
 _FIRST_SLOTS = 1 << 12
 _WIDEST_SQUARE = 1024  # tokens, beyond which their first pairs are tallied in a hash table
+_CAUTION = (
+    4  # how much rarer than the nth of the first pairs the nth merge is likely to be, at most
+)
+
+
+class _FirstPairs(NamedTuple):
+    """The pairs that the pieces hold before any merge, as `kernels.first_pairs` tallies them."""
+
+    tallies: Int64s
+    width: int
 
 
 def learn(
@@ -45,29 +56,45 @@ def learn(
     `pieces` holds the distinct pieces in `start`'s tokens, and `sizes` their lengths in bytes.
     Tokens are given by their numbers in `Vocabulary`, not their ids, and so are the two that each
     row of the result joins. There are fewer rows if the pairs run out.
+
+    Pairs that are too rare to be merged are never indexed. Before each of n merges there are fewer
+    than n new tokens, so one of the n most frequent pieces is not yet a token, and its pairs are at
+    least as frequent as it. That bound is sure, but useless if most pieces are unique. So a higher
+    one is tried first if the first pairs suggest it, and is proved by the merges not running out.
     """
     n_pairs = int(pieces.rows.offsets[-1]) - len(pieces.counts)
     merges, first_token = zeros((min(n_new, n_pairs), 2), np.int32), start.first_special
     if not len(merges):
         return merges
-    tape = _blank_tape(sizes, start.lengths, gap=first_token + len(merges))
-    rule = _merge_rule(start, tape.gap, options)
+    rule = _merge_rule(start, first_token + len(merges), options)
+    first_pairs = interruptible(n_pairs, partial(_first_pairs, pieces))
     candidates = pieces.counts[could_become_tokens(rule, pieces.rows, sizes)]
-    lowest_count = _lowest_possible_count(candidates, len(merges))
-    index = PairIndex(
-        pairs=zeros((0, 4), np.int64),
-        counts=zeros(0, np.int64),
-        hashes=zeros(0, np.uint32),
-        slots=zeros(_FIRST_SLOTS, np.uint32),
-        # Each site merged takes one of the first pairs away, and lists at most two new sites. Pages
-        # that are never written cost no memory.
-        sites=zeros(4 * n_pairs + 1, np.uint32),
-        queue=zeros((0, 3), np.int64),
-        used=np.array([0, 0, 0, _FIRST_SLOTS - 1, np.iinfo(np.int64).max]),
-        tie_order=_tie_order(options, tape.gap),
-        rule=rule._replace(min_count=max(rule.min_count, lowest_count)),
-    )
-    index = interruptible(n_pairs, partial(_indexed, index, tape, pieces))
+    sure = max(1, rule.min_count, _nth_highest(candidates, len(merges)))
+    likely = _nth_highest(first_pairs.tallies[:, 1 + WEIGHT], len(merges)) // _CAUTION
+    for min_count in (likely, sure) if likely > sure else (sure,):
+        tape = _blank_tape(sizes, start.lengths, gap=first_token + len(merges))
+        index = _empty_index(n_pairs, rule._replace(min_count=min_count), options)
+        n_merges = _merge(index, tape, pieces, first_pairs, merges, progress)
+        if n_merges == len(merges) or min_count == sure:
+            break
+        first_pairs = interruptible(n_pairs, partial(_first_pairs, pieces))
+    check_total_length(tape.lengths[: first_token + n_merges])
+    return merges[:n_merges]
+
+
+def _merge(
+    index: PairIndex,
+    tape: Tape,
+    pieces: Counted[Integers],
+    first_pairs: _FirstPairs,
+    merges: Int32s,
+    progress: bool,
+) -> int:
+    """Fill the blank index and tape, learn `merges` until the pairs run out, and count those."""
+    n_pairs, first_token = int(pieces.rows.offsets[-1]) - len(pieces.counts), tape.gap - len(merges)
+    n_kept = int((first_pairs.tallies[:, 1 + WEIGHT] >= index.rule.min_count).sum())
+    index = _with_room_for(index, n_kept + 32 * tape.gap)  # more than merging tends to add
+    interruptible(n_pairs, partial(index_first_pairs, index, tape, pieces, *first_pairs))
     sides = _neighbours(tape, n_pairs), _neighbours(tape, n_pairs)
     n_merges, pairs_left = 0, True
     with progress_bar(progress, "Merging", " merges", len(merges)) as bar:
@@ -76,8 +103,24 @@ def learn(
             step = partial(learn_merges, index, tape, *sides, merges, n_merges, first_token)
             n_merges, pairs_left = interruptible(n_pairs, step)
             bar.update(n_merges - bar.n)
-    check_total_length(tape.lengths[: first_token + n_merges])
-    return merges[:n_merges]
+    return n_merges
+
+
+def _empty_index(n_pairs: int, rule: MergeRule, options: Options) -> PairIndex:
+    """Return an index with no pairs yet, for pieces that have `n_pairs` sites."""
+    return PairIndex(
+        pairs=np.zeros((0, 4), np.int64),
+        counts=np.zeros(0, np.int64),
+        hashes=np.zeros(0, np.uint32),
+        slots=np.zeros(_FIRST_SLOTS, np.uint32),
+        # Each site merged takes one of the first pairs away, and lists at most two new sites. Pages
+        # that are never written cost no memory.
+        sites=zeros(4 * n_pairs + 1, np.uint32),
+        queue=np.zeros((0, 3), np.int64),
+        used=np.array([0, 0, 0, _FIRST_SLOTS - 1, np.iinfo(np.int64).max]),
+        tie_order=_tie_order(options, len(rule.is_mergeable) - 1),
+        rule=rule,
+    )
 
 
 def _merge_rule(start: Vocabulary, gap: int, options: Options) -> MergeRule:
@@ -87,8 +130,7 @@ def _merge_rule(start: Vocabulary, gap: int, options: Options) -> MergeRule:
     return MergeRule(is_mergeable, options.min_frequency, max_length)
 
 
-def _indexed(index: PairIndex, tape: Tape, pieces: Counted[Integers]) -> PairIndex:
-    """Write the pieces into the blank `tape`, and return `index` with their pairs entered."""
+def _first_pairs(pieces: Counted[Integers]) -> _FirstPairs:
     tokens = pieces.rows.values[: pieces.rows.offsets[-1]]
     width = int(tokens.max()) + 1
     if width <= _WIDEST_SQUARE:
@@ -97,14 +139,12 @@ def _indexed(index: PairIndex, tape: Tape, pieces: Counted[Integers]) -> PairInd
         width, n_rows = 0, power_of_two(2 * _n_distinct_pairs(tokens, width))
     tallies = zeros((n_rows, 3), np.int64)
     tally_first_pairs(pieces, tallies, width)
-    n_kept = int((tallies[:, 1 + WEIGHT] >= index.rule.min_count).sum())
-    index = _with_room_for(index, n_kept + 32 * tape.gap)  # more than merging tends to add
-    index_first_pairs(index, tape, pieces, tallies, width)
-    return index
+    return _FirstPairs(tallies, width)
 
 
 def _n_distinct_pairs(tokens: Integers, width: int) -> int:
-    keys = tokens[:-1] * np.int64(width)
+    keys = tokens[:-1].astype(np.min_scalar_type(width * width))
+    keys *= width
     keys += tokens[1:]
     keys.sort()
     return 1 + int(np.count_nonzero(keys[1:] != keys[:-1]))
@@ -118,15 +158,10 @@ def _tie_order(options: Options, n_tokens: int) -> Int64s:
     return order
 
 
-def _lowest_possible_count(counts: Int64s, n_merges: int) -> int:
-    """Return a lower bound on the count of the pair that each of the next `n_merges` merges joins.
-
-    `counts` has the count of each piece that merges could make into one token. With n for
-    `n_merges`, the bound is the nth highest of them, or 1 if there are fewer. Before any of those
-    merges there are fewer than n new tokens, so one of the n most frequent pieces is not yet a
-    single token, and its pairs are at least as frequent as it.
-    """
-    return int(np.partition(counts, -n_merges)[-n_merges]) if n_merges <= len(counts) else 1
+def _nth_highest(counts: Int64s, n: int) -> int:
+    """Return the nth highest of the counts, or 0 if fewer than n are above 0."""
+    counts = counts[counts > 0]
+    return int(np.partition(counts, -n)[-n]) if n <= len(counts) else 0
 
 
 def _blank_tape(sizes: Int64s, lengths: UInt32s, gap: int) -> Tape:
