@@ -2,14 +2,8 @@
 
 from bpe_fast.arrays import Ids, Int64s, Integers
 from bpe_fast.kernels.jit import inline, kernel
-from bpe_fast.kernels.machine import (
-    CHUNK,
-    chunk_length,
-    keep_loops_plain,
-    load_chunk,
-    store_chunk,
-    unsigned,
-)
+from bpe_fast.kernels.machine import keep_loops_plain, unsigned
+from bpe_fast.kernels.vectors import CHUNK, chunk_length, load_chunk, store_chunk
 
 
 @inline

@@ -22,7 +22,7 @@ BOUNDS_CHECKED = bool(config.BOUNDSCHECK)  # set by NUMBA_BOUNDSCHECK=1
 _OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 # numba's own cache key misses both edits to callees in other files and the bounds-check flag.
-_SOURCES = [*Path(__file__).parent.glob("*.py"), Path(arrays.__file__)]
+_SOURCES = [*Path(__file__).parent.rglob("*.py"), Path(arrays.__file__)]
 _CACHE = cache_folder(_SOURCES, f"{numba.__version__} {BOUNDS_CHECKED}")
 
 

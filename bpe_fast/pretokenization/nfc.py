@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from bpe_fast.arrays import Int64s, Ragged, Strings, UInt8s, offsets_of, read_only
-from bpe_fast.kernels.nfc import BASE, UNSTABLE, find_unstable
+from bpe_fast.kernels.text.nfc import BASE, UNSTABLE, find_unstable
 from bpe_fast.pretokenization.spans import joined
 
 _USUAL_SPANS = 1 << 20  # a text with more unstable runs than this is searched a second time

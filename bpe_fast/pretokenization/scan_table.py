@@ -13,18 +13,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 from bpe_fast import storage
 from bpe_fast.arrays import Int64s, Integers, UInt8s, UInt32s, zeros
 from bpe_fast.cache import cache_folder
-from bpe_fast.kernels.scan import BACK, DROP, INVALID, MARKS, PUSH, ROW, ScanTable
+from bpe_fast.kernels.text.scan import BACK, DROP, INVALID, MARKS, PUSH, ROW, ScanTable
 from bpe_fast.pretokenization import automaton
 from bpe_fast.pretokenization.patterns import Pretokenizer
 
-_SOURCES = (
-    "alphabet.py",
-    "automaton.py",
-    "search.py",
-    "syntax.py",
-    "unicode.py",
-    "unicode_categories.txt",
-)
+_HERE = Path(__file__).parent
+_SOURCES = [*_HERE.glob("automaton/*.py"), _HERE / "unicode.py", _HERE / "unicode_categories.txt"]
 _NOT_UTF8 = -1
 
 
@@ -89,8 +83,7 @@ def _row_for_each_move(moves: UInt32s) -> tuple[UInt32s, Int64s]:
 
 
 def _cached_automaton(pattern: str) -> automaton.Automaton:
-    sources = (Path(__file__).with_name(source) for source in _SOURCES)
-    folder = cache_folder(sources, regex.__version__)
+    folder = cache_folder(_SOURCES, regex.__version__)
     if folder is None:
         return automaton.derive(pattern)
     path = folder / f"{sha256(pattern.encode()).hexdigest()[:16]}.npz"

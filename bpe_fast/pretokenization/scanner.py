@@ -20,8 +20,8 @@ from bpe_fast.arrays import (
     read_only,
     zeros,
 )
-from bpe_fast.kernels.scan import INVALID, STRETCH, ScanMemory, ScanTable, scan_texts
-from bpe_fast.kernels.short_text import CutKit
+from bpe_fast.kernels.encoding.short_text import CutKit
+from bpe_fast.kernels.text.scan import INVALID, STRETCH, ScanMemory, ScanTable, scan_texts
 from bpe_fast.pretokenization import unicode
 from bpe_fast.pretokenization.automaton import INVALID_BYTE
 from bpe_fast.pretokenization.patterns import Pretokenizer

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bpe_fast.arrays import Int64s, Ragged, Strings, UInt8s, offsets_of, read_only
-from bpe_fast.kernels.spans import copy_spans
+from bpe_fast.kernels.text.spans import copy_spans
 
 
 def joined(text: UInt8s, spans: Int64s) -> Strings:

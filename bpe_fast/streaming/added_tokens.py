@@ -10,7 +10,7 @@ import numpy as np
 import regex
 
 from bpe_fast.arrays import Int64s, Ragged, Strings, UInt8s, ragged_of, read_only
-from bpe_fast.kernels.added_tokens import (
+from bpe_fast.kernels.text.added_tokens import (
     LSTRIP,
     PASSED_OVER,
     RSTRIP,

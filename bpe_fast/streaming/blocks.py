@@ -9,7 +9,7 @@ import numpy as np
 
 from bpe_fast.arrays import PADDING, Int64s, Pieces, Ragged, Strings
 from bpe_fast.errors import InputError
-from bpe_fast.kernels.scan import ScanTable, next_restart
+from bpe_fast.kernels.text.scan import ScanTable, next_restart
 from bpe_fast.parallel import interruptible, map_in_order, progress_bar
 from bpe_fast.pretokenization.patterns import Pretokenizer
 from bpe_fast.pretokenization.scan_table import scan_table

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from bpe_fast.arrays import PADDING, IdRows, PieceGroups, Pieces, Ragged, with_room
-from bpe_fast.kernels.machine import CHUNK
-from bpe_fast.kernels.recall import IdCache, fill_holes, final_size, remember, write_draft
+from bpe_fast.kernels.pieces.recall import IdCache, fill_holes, final_size, remember, write_draft
+from bpe_fast.kernels.vectors import CHUNK
 from bpe_fast.streaming.piece_table import PieceTable
 
 _MOST_KEPT = 1 << 21  # bytes of pieces that a cache may gain, if it is to outlive a call

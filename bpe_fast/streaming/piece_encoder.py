@@ -8,7 +8,7 @@ import numpy as np
 
 from bpe_fast.arrays import IdRows, Ids, Int64s, Pieces
 from bpe_fast.errors import InputError
-from bpe_fast.kernels.scan import ScanTable
+from bpe_fast.kernels.text.scan import ScanTable
 from bpe_fast.streaming.piece_cache import PieceCache
 
 TextEncoder = Callable[[bytes], Ids | None]

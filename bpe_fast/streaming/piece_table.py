@@ -13,7 +13,7 @@ from bpe_fast.arrays import (
     with_room,
     zeros,
 )
-from bpe_fast.kernels.intern import (
+from bpe_fast.kernels.pieces.intern import (
     BATCH,
     KEY_SHAPES,
     MASK,
@@ -23,7 +23,7 @@ from bpe_fast.kernels.intern import (
     HashTable,
     count_pieces,
 )
-from bpe_fast.kernels.machine import CHUNK
+from bpe_fast.kernels.vectors import CHUNK
 
 _FIRST_SLOTS = 1 << 10
 _ROOM_IN_A_COPY = 1 << 18

@@ -10,7 +10,7 @@ from typing import Any, overload
 import numpy as np
 
 from bpe_fast.kernels.bundle import with_bundle
-from bpe_fast.kernels.short_text import SEPARATOR, separate_text
+from bpe_fast.kernels.encoding.short_text import SEPARATOR, separate_text
 from bpe_fast.pretokenization.patterns import Pretokenizer, choose
 from bpe_fast.pretokenization.scan_table import scan_table
 from bpe_fast.pretokenization.scanner import Scanner, cut_kit
@@ -78,7 +78,9 @@ def pieces_of(text: Text, pretokenizer: Pretokenizer) -> list[Any]:
     for block in blocks_of_text(to_bytes(text), pretokenizer):
         values, offsets = pretokenizer.refine(scanner.scan(block).values).values
         if isinstance(text, str):
-            pieces += _split(np.insert(values[: offsets[-1]], offsets[1:], SEPARATOR).data)
+            pieces += _split(
+                np.insert(values[: offsets[-1]], offsets[1:].astype(int), SEPARATOR).data
+            )
         else:
             whole = values[: offsets[-1]].tobytes()
             pieces += (whole[start:stop] for start, stop in pairwise(offsets.tolist()))

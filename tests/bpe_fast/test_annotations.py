@@ -28,7 +28,7 @@ def test_kernels_get_the_dtypes_that_they_declare(books):
     tokenizer.encode("λόγος")
     list(tokenizer.encode_at_sizes(books[:2], [490]))
     checked = 0
-    for module in pkgutil.iter_modules(kernels.__path__, "bpe_fast.kernels."):
+    for module in pkgutil.walk_packages(kernels.__path__, "bpe_fast.kernels."):
         members = vars(importlib.import_module(module.name)).values()
         for kernel in (member for member in members if isinstance(member, Dispatcher)):
             hints = typing.get_type_hints(kernel.py_func)

@@ -7,9 +7,9 @@ import pytest
 import regex
 
 from bpe_fast import pretokenize, reference
-from bpe_fast.pretokenization import syntax, unicode
-from bpe_fast.pretokenization.alphabet import alphabet_of
-from bpe_fast.pretokenization.automaton import UnsupportedPatternError, derive
+from bpe_fast.pretokenization import unicode
+from bpe_fast.pretokenization.automaton import UnsupportedPatternError, derive, syntax
+from bpe_fast.pretokenization.automaton.alphabet import alphabet_of
 from bpe_fast.pretokenization.patterns import PRETOKENIZERS, Pretokenizer
 from tests.strategies import long_mixture
 

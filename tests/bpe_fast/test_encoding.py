@@ -1,7 +1,7 @@
 import pickle
 import random
 from concurrent.futures import ThreadPoolExecutor
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
@@ -14,6 +14,8 @@ from bpe_fast.models.bpe import Bpe
 from bpe_fast.models.bpe.vocabulary import Vocabulary
 from bpe_fast.options import Options
 from bpe_fast.pretokenization.patterns import choose
+from bpe_fast.reference import plain
+from bpe_fast.streaming.piece_cache import PieceCache
 from tests.strategies import (
     any_bytes,
     long_mixture,
@@ -75,13 +77,60 @@ def test_special_tokens_across_texts_and_blocks(seed, allow_special, tiny_blocks
 
 @pytest.mark.parametrize("seed", range(200))
 def test_merges_that_no_training_made(seed):
-    """Here some tokens cannot be reached, and the search has to back up a long way."""
+    """Here some tokens cannot be reached, and a seam between runs changes tokens far away."""
     rng, merges = random.Random(seed), []
     for new in range(256, 256 + rng.randint(1, 30)):
         tokens = [97, 98, *range(256, new)]
         merges.append(rng.choice([p for p in product(tokens[:12], repeat=2) if p not in merges]))
     tokenizer = bpe_fast.Tokenizer(Bpe(Vocabulary(merges, [])), Options(choose()))
-    assert_equals_reference(tokenizer, ["".join(rng.choices("aab", k=80)) for _ in range(5)])
+    assert_equals_reference(
+        tokenizer, ["".join(rng.choices("aab", k=k)) for k in (9, 80, 256, 700)]
+    )
+
+
+@pytest.mark.parametrize("seed", range(100))
+def test_merges_that_take_parts_of_characters(seed):
+    """Encoding starts from whole characters only where no such merge could come first."""
+    rng, merges = random.Random(seed), []
+    letters = rng.sample(" aλμῆῇ漢😀", 3)
+    sample = list("".join(rng.choices(letters, k=200)).encode())
+    for new in range(256, 256 + rng.randint(1, 25)):
+        merges.append(rng.choice(list(pairwise(sample))))
+        sample = plain.replace_pair(sample, merges[-1], new)
+    tokenizer = bpe_fast.Tokenizer(Bpe(Vocabulary(merges, [])), Options(choose("none")))
+    texts = ["".join(rng.choices(letters, k=k)).encode() for k in (1, 2, 3, 5, 9, 40, 400)]
+    assert_equals_reference(tokenizer, [*texts, texts[-2][1:-1]])
+
+
+@pytest.mark.parametrize("dtype", [np.uint16, np.uint32])
+def test_pieces_of_every_size_around_a_key_a_payload_and_a_run(dtype):
+    unused = list(product(range(256), repeat=2))[-300:] if dtype == np.uint32 else []
+    unused += product(range(256, 256 + len(unused)), repeat=2)
+    merges = [(97, 98), *((a + (a > 255), b + (b > 255)) for a, b in unused)]
+    tokenizer = bpe_fast.Tokenizer(Bpe(Vocabulary(merges, [])), Options(choose("none")))
+    sizes = [*range(70), *range(250, 260), *range(508, 514)]
+    texts = [text for n in sizes for text in ("c" * n, "c" * n + "ab", "\0" * n)] * 2
+    expected = [
+        [256 if byte == 1 else byte for byte in t.replace("ab", "\1").encode()] for t in texts
+    ]
+    assert tokenizer.encode("").dtype == dtype
+    assert [tokenizer.encode(text).tolist() for text in texts] == expected
+    assert tokenizer.encode_batch(texts).to_pylist() == expected
+    assert tokenizer.encode_batch(texts).to_pylist() == expected  # now from the cache
+
+
+@pytest.mark.parametrize("pretokenizer", ["words", "greek"])
+def test_caches_that_outlive_a_call_stay_small(books, pretokenizer, monkeypatch):
+    monkeypatch.setattr("bpe_fast.streaming.piece_cache._MOST_KEPT", 3000)
+    copies, copy = [], PieceCache.copy
+    monkeypatch.setattr(PieceCache, "copy", lambda cache: copies.append(1) or copy(cache))
+    tokenizer = bpe_fast.train(books[0], 500, pretokenizer=pretokenizer)
+    texts = [book[:length] for book in books[:8] for length in (50, 3000, 200)]
+    expected = [reference_ids(tokenizer, text) for text in texts]
+    for encode in (tokenizer.encode, lambda text: tokenizer.encode_batch([text]).values):
+        copies.clear()
+        assert [encode(text).tolist() for text in texts] == expected
+        assert 1 < len(copies) < len(texts)
 
 
 def test_special_tokens_are_plain_text_by_default(greek):

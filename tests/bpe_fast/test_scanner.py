@@ -9,11 +9,13 @@ from hypothesis import given, settings
 
 from bpe_fast import pretokenize, reference, train
 from bpe_fast.arrays import ragged_of
+from bpe_fast.kernels.text.scan import STRETCH
 from bpe_fast.pretokenization import unicode
-from bpe_fast.pretokenization.alphabet import alphabet_of
-from bpe_fast.pretokenization.patterns import PRETOKENIZERS
+from bpe_fast.pretokenization.automaton.alphabet import alphabet_of
+from bpe_fast.pretokenization.automaton.syntax import parse
+from bpe_fast.pretokenization.patterns import PRETOKENIZERS, choose
+from bpe_fast.pretokenization.scan_table import scan_table
 from bpe_fast.pretokenization.scanner import Scanner
-from bpe_fast.pretokenization.syntax import parse
 from bpe_fast.streaming.blocks import blocks_of_pieces
 from bpe_fast.streaming.texts import batches
 from tests.strategies import any_bytes, long_mixture, pretokenizers, unicode_text
@@ -69,11 +71,58 @@ def test_long_texts_in_lanes_and_blocks(pretokenizer, valid, monkeypatch):
         assert pretokenize(text, pretokenizer) == reference.pretokenize(text, pretokenizer)
 
 
+def assert_cut_as_in_the_reference(texts, pretokenizer):
+    (batch,) = batches(texts)
+    (_, offsets), groups = Scanner(PRETOKENIZERS[pretokenizer]).scan(batch)
+    expected = [reference.pretokenize(text, pretokenizer) for text in texts]
+    assert np.diff(offsets).tolist() == [len(piece) for pieces in expected for piece in pieces]
+    assert np.diff(groups).tolist() == list(map(len, expected))
+
+
+@pytest.mark.parametrize("valid", [True, False])
+@pytest.mark.parametrize("pretokenizer", ["none", "words", "gpt2", "gpt4", "o200k", "deepseek3"])
+def test_texts_that_end_anywhere_in_a_lane(pretokenizer, valid):
+    rng = random.Random(0)
+    for _ in range(10):
+        texts = [long_mixture(rng, rng.choice([0, 1, 2, 9, 300]), valid) for _ in range(60)]
+        assert_cut_as_in_the_reference(texts, pretokenizer)
+
+
+@pytest.mark.parametrize("pretokenizer", ["words", "gpt2", "gpt4", "o200k"])
+def test_every_alignment_to_words_lanes_and_stretches(pretokenizer):
+    """The run of spaces takes back a cut from far away, and no lane can guess its way in digits."""
+    tricky = f"a'll \u2003\u2003😀漢Aλ  'r\n{' ' * 70}\n{'7' * 70} x\u3000\u3000".encode()
+    for edge in (256, STRETCH // 8, STRETCH):
+        for shift in range(len(tricky) + 1):
+            before = b"x" * (edge - shift) + tricky
+            assert_cut_as_in_the_reference([before + b"y" * 7 * (edge % STRETCH)], pretokenizer)
+            for end in (edge - 1, edge):
+                assert_cut_as_in_the_reference([before[:end], before[end:] + b"a"], pretokenizer)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "has_table"),
+    [(r" ?\p{L}+| ?\p{N}{1,2}|\s+", True), (r"(?s:.{3})", True), (r"(.)\1|\w+", False)],
+)
+def test_a_users_pattern_runs_on_the_table_if_it_can(pattern, has_table, tiny_blocks):
+    assert (scan_table(choose(pattern=pattern)) is not None) == has_table
+    rng = random.Random(0)
+    for text in (long_mixture(rng, 2500, valid) for valid in (True, False) * 4):
+        assert pretokenize(text, pattern=pattern) == reference.pretokenize(text, pattern=pattern)
+
+
+@pytest.mark.parametrize("n_fragments", [0, 1, 30, 9000])
+def test_strings_are_cut_as_their_bytes_are(n_fragments):
+    rng = random.Random(0)
+    for text in (long_mixture(rng, n_fragments) for _ in range(10)):
+        assert pretokenize(text.decode()) == [piece.decode() for piece in pretokenize(text)]
+
+
 def test_a_small_block_size_reaches_every_user_of_blocks(tiny_blocks, monkeypatch):
     """Otherwise the tests that ask for tiny blocks would never cross one."""
     scans, scan = [], Scanner.scan
     monkeypatch.setattr(Scanner, "scan", lambda *arguments: scans.append(1) or scan(*arguments))
-    text, counts = "arma virumque cano " * 20, []
+    text, counts = b"arma virumque cano " * 20, []
     tokenizer = train(text, 260)
     for use in (partial(train, vocab_size=260), tokenizer.encode, pretokenize):
         scans.clear()

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import bpe_fast
 from bpe_fast import reference
 from bpe_fast.arrays import Counted, Ragged
+from bpe_fast.models.bpe import training
 from bpe_fast.models.bpe.training import learn
 from bpe_fast.models.bpe.vocabulary import Vocabulary
 from bpe_fast.options import Options
@@ -54,6 +55,16 @@ def test_real_text(books, pretokenizer):
 @given(st.lists(st.text("ab<>", max_size=40), max_size=4))
 def test_nothing_is_learned_from_special_tokens(texts):
     assert_equals_reference(texts, 300, pretokenizer="none", special_tokens=["<a", "<a>", "><"])
+
+
+@pytest.mark.parametrize(("limit", "n_tries"), [(None, 1), (2, 2)])
+def test_a_guess_at_the_rarest_merge_that_is_too_high_is_taken_back(limit, n_tries, monkeypatch):
+    """With tokens of two bytes, `bc` and `cd` are frequent at first and then run out."""
+    tries, merge = [], training._merge
+    monkeypatch.setattr(training, "_merge", lambda *given: tries.append(1) or merge(*given))
+    text = "abcde" * 40 + "xyzw"
+    assert_equals_reference([text], 260, pretokenizer="none", max_token_length=limit)
+    assert len(tries) == n_tries
 
 
 def test_ties_go_to_the_pair_that_occurs_first():

@@ -1,8 +1,8 @@
 """Byte-pair encoding: training joins the most frequent pair of tokens, again and again.
 
-`vocabulary` numbers the tokens, `training` learns the merges, `encoding` applies them to pieces,
-and `stored` writes and reads them as JSON. `live_merges` and `whole_pieces` serve the files that
-were converted from tiktoken.
+`vocabulary` numbers the tokens, `training` learns the merges, and `stored` writes and reads them as
+JSON. `tables` lays them out for the kernels, `encoding` applies them to pieces, and `one_call` to
+single texts. `live_merges` and `whole_pieces` serve the files that were converted from tiktoken.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from bpe_fast.arrays import Counted, IdRows, Int32s, Json, Pieces, Ragged, Strings, offsets_of
 from bpe_fast.arrow import as_arrow
-from bpe_fast.kernels.merge_lookup import MergeTables
+from bpe_fast.kernels.encoding.merge_lookup import MergeTables
 from bpe_fast.models.bpe import stored
 from bpe_fast.models.bpe.encoding import MergeEncoder, WordMergeEncoder
 from bpe_fast.models.bpe.tables import merge_tables

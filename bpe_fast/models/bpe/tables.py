@@ -1,12 +1,14 @@
-"""Build the tables in which the encoding kernels look up a BPE vocabulary."""
+"""Build the tables in which the encoding kernels look up a BPE vocabulary, and their memory."""
 
 import numpy as np
 
-from bpe_fast.arrays import Bools, Integers, UInt32s
-from bpe_fast.kernels.merge_lookup import OTHER, MergeTables, outline
+from bpe_fast.arrays import Bools, Integers, UInt32s, zeros
+from bpe_fast.kernels.encoding.encode import PIECES_AT_ONCE, Scratch
+from bpe_fast.kernels.encoding.lockstep import CELLS, LONGEST_RUN, Board, Runs
+from bpe_fast.kernels.encoding.merge_lookup import OTHER, MergeTables, outline
+from bpe_fast.kernels.encoding.perfect_hash import NO_KEY, NO_TOKEN, perfect_hash
+from bpe_fast.kernels.encoding.replay import Room, keep_reachable
 from bpe_fast.kernels.pair_table import pair_keys
-from bpe_fast.kernels.perfect_hash import NO_KEY, NO_TOKEN, perfect_hash
-from bpe_fast.kernels.replay import keep_reachable
 from bpe_fast.models.bpe.vocabulary import Vocabulary
 
 
@@ -33,7 +35,7 @@ def merge_tables(vocabulary: Vocabulary) -> MergeTables:
     keys = np.where(starts_character & (lengths == size_of_first), heads.astype(np.int64), NO_KEY)
     # To start from a character is safe only while each merge follows those that it builds on.
     keys[made[np.maximum(left, right) > made].min(initial=len(keys)) :] = NO_KEY
-    working = np.empty(4, np.uint32), np.empty(24, np.int64)
+    working = np.empty(4, np.uint32), _room_for(4)
     keep_reachable(tables, keys, vocabulary.first_merge, *working)
     return tables._replace(characters=perfect_hash(keys))
 
@@ -62,3 +64,23 @@ def _earliest(left: Integers, right: Integers, tokens: UInt32s) -> UInt32s:
     table = np.full(1 << 16, NO_TOKEN, np.uint32)
     np.minimum.at(table, left << 8 | right, tokens)
     return table
+
+
+def scratch_for(size: int) -> Scratch:
+    """Allocate the kernels' working memory for pieces of `size` symbols in all.
+
+    Unless a piece is long, little of this memory is ever touched, so its size costs nothing.
+    """
+    tokens, path, span = (np.empty(size, np.uint32) for _ in range(3))
+    n_runs = PIECES_AT_ONCE + size // LONGEST_RUN
+    starts, sizes, order = np.empty((3, n_runs), np.uint32)
+    runs = Runs(tokens, starts, sizes, np.empty(n_runs, np.uint64), order)
+    cells, ranks, rows, chosen, sites, found = zeros((6, CELLS), np.uint32)
+    keys, states = np.empty(CELLS, np.int64), np.empty(CELLS, np.uint64)
+    tally = np.empty(LONGEST_RUN + 1, np.int64)
+    board = Board(cells, ranks, rows, chosen, sites, found, keys, states, tally)
+    return Scratch(runs, board, path, span, _room_for(size))
+
+
+def _room_for(n_tokens: int) -> Room:
+    return Room(*(np.empty(each * (n_tokens + 2), np.int64) for each in (1, 2, 1)))

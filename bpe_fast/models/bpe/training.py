@@ -17,11 +17,11 @@ from bpe_fast.arrays import (
     zeros,
 )
 from bpe_fast.errors import InputError
-from bpe_fast.kernels.first_pairs import index_first_pairs, tally_first_pairs
-from bpe_fast.kernels.merge import RUN, Neighbours, learn_merges
-from bpe_fast.kernels.merge_rule import MergeRule, could_become_tokens
-from bpe_fast.kernels.pair_index import MASK, N_PAIRS, N_QUEUED, WEIGHT, PairIndex
-from bpe_fast.kernels.tape import CELL, Tape
+from bpe_fast.kernels.training.first_pairs import index_first_pairs, tally_first_pairs
+from bpe_fast.kernels.training.merge import RUN, Neighbours, learn_merges
+from bpe_fast.kernels.training.merge_rule import MergeRule, could_become_tokens
+from bpe_fast.kernels.training.pair_index import MASK, N_PAIRS, N_QUEUED, WEIGHT, PairIndex
+from bpe_fast.kernels.training.tape import CELL, Tape
 from bpe_fast.models.bpe.vocabulary import Vocabulary, check_total_length
 from bpe_fast.models.units import ABSENT
 from bpe_fast.options import Options
@@ -37,7 +37,7 @@ _CAUTION = (
 
 
 class _FirstPairs(NamedTuple):
-    """The pairs that the pieces hold before any merge, as `kernels.first_pairs` tallies them."""
+    """The pairs that the pieces hold before any merge, as `tally_first_pairs` leaves them."""
 
     tallies: Int64s
     width: int

@@ -15,7 +15,7 @@ from bpe_fast.arrays import (
     padded,
     ragged_of,
 )
-from bpe_fast.kernels.scan import ScanTable
+from bpe_fast.kernels.text.scan import ScanTable
 from bpe_fast.streaming.piece_cache import PieceCache
 from bpe_fast.streaming.piece_encoder import Dropout, PieceEncoder, TextEncoder
 from bpe_fast.streaming.piece_table import PieceTable

@@ -4,13 +4,13 @@ from typing import Any, NamedTuple
 
 from bpe_fast.arrays import Ids, Int64s, UInt8s
 from bpe_fast.kernels.bundle import unpacked
-from bpe_fast.kernels.encode import Draws, Scratch, encode_pieces
-from bpe_fast.kernels.intern import N_PIECES
+from bpe_fast.kernels.encoding.encode import Draws, Scratch, encode_pieces
+from bpe_fast.kernels.encoding.merge_lookup import MergeTables
 from bpe_fast.kernels.jit import inline, kernel
 from bpe_fast.kernels.machine import keep_apart, keep_loops_plain, signed, unsigned
-from bpe_fast.kernels.merge_lookup import MergeTables
-from bpe_fast.kernels.recall import IdCache, fill_holes, remember, write_draft
-from bpe_fast.kernels.scan import INVALID, ScanMemory, ScanTable, scan_texts
+from bpe_fast.kernels.pieces.intern import N_PIECES
+from bpe_fast.kernels.pieces.recall import IdCache, fill_holes, remember, write_draft
+from bpe_fast.kernels.text.scan import INVALID, ScanMemory, ScanTable, scan_texts
 
 NO_ROOM = -2
 SEPARATOR = 0xFF  # a byte that UTF-8 has no use for

@@ -14,8 +14,9 @@ import numpy as np
 import regex
 
 from bpe_fast.arrays import Bools, Int64s, UInt8s
-from bpe_fast.pretokenization import syntax, unicode
-from bpe_fast.pretokenization.syntax import Characters, Tree, UnsupportedPatternError
+from bpe_fast.pretokenization import unicode
+from bpe_fast.pretokenization.automaton import syntax
+from bpe_fast.pretokenization.automaton.syntax import Characters, Tree, UnsupportedPatternError
 
 _MOST_SYMBOLS = 256
 _MOST_PROPERTIES = 40  # each takes a pass over all code points

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from bpe_fast.arrays import Ids, Int32s, Int64s, UInt32s
 from bpe_fast.kernels.jit import inline, kernel
 from bpe_fast.kernels.machine import keep_loops_plain, prefetch, signed, unsigned
-from bpe_fast.kernels.pair_index import (
+from bpe_fast.kernels.pair_table import pair_key, pair_of
+from bpe_fast.kernels.training.pair_index import (
     CURSOR,
     END,
     HEAD,
@@ -28,8 +29,7 @@ from bpe_fast.kernels.pair_index import (
     open_pair,
     take_best_pair,
 )
-from bpe_fast.kernels.pair_table import pair_key, pair_of
-from bpe_fast.kernels.tape import CELL, Tape, holds_pair, weight_at
+from bpe_fast.kernels.training.tape import CELL, Tape, holds_pair, weight_at
 
 RUN = 128  # sites fetched from memory while the run before them is rewritten
 _VISITS_PER_CALL = 1 << 22  # sites, after which Python gets a turn for Ctrl-C and progress

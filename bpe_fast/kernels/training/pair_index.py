@@ -14,7 +14,6 @@ and CURSOR, which is first its number of sites and then the index at which the n
 from typing import NamedTuple
 
 from bpe_fast.arrays import Int64s, UInt32s
-from bpe_fast.kernels import heap
 from bpe_fast.kernels.jit import inline, kernel
 from bpe_fast.kernels.machine import (
     GOLDEN_RATIO,
@@ -25,10 +24,11 @@ from bpe_fast.kernels.machine import (
     signed,
     unsigned,
 )
-from bpe_fast.kernels.merge_rule import MergeRule, may_merge
 from bpe_fast.kernels.pair_table import pair_key, pair_of
 from bpe_fast.kernels.slots import doubled, next_likely, occupy
-from bpe_fast.kernels.tape import CELL, Tape, holds_pair
+from bpe_fast.kernels.training import heap
+from bpe_fast.kernels.training.merge_rule import MergeRule, may_merge
+from bpe_fast.kernels.training.tape import CELL, Tape, holds_pair
 
 KEY, HEAD, END, TIE_BREAKER = range(4)  # columns of `pairs`
 N_PAIRS, N_QUEUED, N_SITES, MASK, FLOOR = range(5)  # places in `used`

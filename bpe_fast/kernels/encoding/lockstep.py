@@ -10,23 +10,21 @@ from typing import NamedTuple
 import numpy as np
 
 from bpe_fast.arrays import Int64s, UInt32s, UInt64s
+from bpe_fast.kernels.encoding.merge_lookup import MergeTables
+from bpe_fast.kernels.encoding.perfect_hash import NO_TOKEN, PerfectHash, confirmed, slot_of
+from bpe_fast.kernels.encoding.replay import DRAW_STEP, join, read_cells, stir
 from bpe_fast.kernels.jit import inline, kernel
-from bpe_fast.kernels.machine import (
+from bpe_fast.kernels.machine import keep_loops_plain, signed, unsigned
+from bpe_fast.kernels.pair_table import pair_key
+from bpe_fast.kernels.vectors import (
     LANES,
     chunk_length,
-    keep_loops_plain,
     least_lane,
     lesser_lanes,
     load_chunk,
     load_lanes,
-    signed,
     store_chunk,
-    unsigned,
 )
-from bpe_fast.kernels.merge_lookup import MergeTables
-from bpe_fast.kernels.pair_table import pair_key
-from bpe_fast.kernels.perfect_hash import NO_TOKEN, PerfectHash, confirmed, slot_of
-from bpe_fast.kernels.replay import DRAW_STEP, join, read_cells, stir
 
 _BITS = 8
 _NEVER = NO_TOKEN << _BITS

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from bpe_fast.arrays import Int64s, UInt8s
 from bpe_fast.kernels.jit import inline, kernel
-from bpe_fast.kernels.spans import character_at, character_before, next_pair
+from bpe_fast.kernels.text.spans import character_at, character_before, next_pair
 
 LSTRIP, RSTRIP, SINGLE_WORD, PASSED_OVER = 1, 2, 4, 8  # a token's flags
 SPACE, WORD = 1, 2  # the kinds of character that those flags ask about

@@ -8,10 +8,10 @@ from a whole character wherever that cannot change the result.
 from typing import NamedTuple
 
 from bpe_fast.arrays import Int32s, Integers, UInt32s
+from bpe_fast.kernels.encoding.perfect_hash import NO_TOKEN, PerfectHash, find
 from bpe_fast.kernels.jit import inline, kernel
 from bpe_fast.kernels.machine import signed, unsigned
 from bpe_fast.kernels.pair_table import pair_key
-from bpe_fast.kernels.perfect_hash import NO_TOKEN, PerfectHash, find
 
 OTHER = 255  # stands for any symbol that is not a byte, as UTF-8 has no use for it
 

@@ -12,7 +12,9 @@ from typing import NamedTuple
 
 from bpe_fast.arrays import Ids, Int64s, UInt8s, UInt32s
 from bpe_fast.kernels.gather import copy_row
-from bpe_fast.kernels.intern import (
+from bpe_fast.kernels.jit import inline, kernel
+from bpe_fast.kernels.machine import keep_loops_plain, seldom, signed, unsigned
+from bpe_fast.kernels.pieces.intern import (
     BATCH,
     PAYLOAD,
     ROW_WORDS,
@@ -22,16 +24,7 @@ from bpe_fast.kernels.intern import (
     is_row_of,
     start_batch,
 )
-from bpe_fast.kernels.jit import inline, kernel
-from bpe_fast.kernels.machine import (
-    chunk_length,
-    keep_loops_plain,
-    load_chunk,
-    seldom,
-    signed,
-    store_chunk,
-    unsigned,
-)
+from bpe_fast.kernels.vectors import chunk_length, load_chunk, store_chunk
 
 _LAST_BYTE = 56  # its shift in the last word of a row
 

@@ -14,9 +14,9 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple, TypeAlias
 
-from bpe_fast.pretokenization import syntax
-from bpe_fast.pretokenization.alphabet import Alphabet
-from bpe_fast.pretokenization.syntax import Tree, UnsupportedPatternError
+from bpe_fast.pretokenization.automaton import syntax
+from bpe_fast.pretokenization.automaton.alphabet import Alphabet
+from bpe_fast.pretokenization.automaton.syntax import Tree, UnsupportedPatternError
 
 _END = -1  # the symbol that is read after the last character
 

@@ -14,22 +14,24 @@ from bpe_fast.arrays import Int64s, UInt8s, UInt32s, zeros
 from bpe_fast.kernels.gather import copy_row
 from bpe_fast.kernels.jit import inline, kernel
 from bpe_fast.kernels.machine import (
-    CHUNK,
     GOLDEN_RATIO,
-    hash_chunks,
     keep_loops_plain,
-    load_chunk,
     load_word,
-    mask_chunk,
     mix,
     prefetch,
-    same_chunk,
     seldom,
     signed,
-    store_chunk,
     unsigned,
 )
 from bpe_fast.kernels.slots import doubled, next_likely
+from bpe_fast.kernels.vectors import (
+    CHUNK,
+    hash_chunks,
+    load_chunk,
+    mask_chunk,
+    same_chunk,
+    store_chunk,
+)
 
 BATCH = 256
 ROW_WORDS, PAYLOAD = 8, 4  # the int64s in a row, and the first of those that follow the key

@@ -17,9 +17,9 @@ import numpy as np
 import regex
 
 from bpe_fast.arrays import Bools, Int64s, UInt8s
-from bpe_fast.pretokenization.alphabet import alphabet_of, check_first_characters
-from bpe_fast.pretokenization.search import Budget, Search, explore
-from bpe_fast.pretokenization.syntax import UnsupportedPatternError, can_be_empty, parse
+from bpe_fast.pretokenization.automaton.alphabet import alphabet_of, check_first_characters
+from bpe_fast.pretokenization.automaton.search import Budget, Search, explore
+from bpe_fast.pretokenization.automaton.syntax import UnsupportedPatternError, can_be_empty, parse
 
 __all__ = ["INVALID_BYTE", "Automaton", "UnsupportedPatternError", "derive"]
 

@@ -8,14 +8,16 @@ work than the piece itself, the whole piece is replayed instead.
 
 from typing import NamedTuple
 
-from bpe_fast.arrays import Ids, Int64s, Integers, UInt32s
-from bpe_fast.kernels.jit import inline, kernel
-from bpe_fast.kernels.lockstep import LONGEST_RUN, Board, Runs, merge_runs
-from bpe_fast.kernels.machine import keep_loops_plain, signed, unsigned
-from bpe_fast.kernels.merge_lookup import MergeTables, first_tokens
-from bpe_fast.kernels.replay import replay, stir
+import numpy as np
 
-_BATCH = 2048  # pieces, whose tokens should stay in the cache
+from bpe_fast.arrays import Ids, Int64s, Integers, UInt32s
+from bpe_fast.kernels.encoding.lockstep import LONGEST_RUN, Board, Runs, merge_runs
+from bpe_fast.kernels.encoding.merge_lookup import MergeTables, first_tokens
+from bpe_fast.kernels.encoding.replay import Room, replay, stir
+from bpe_fast.kernels.jit import inline, kernel
+from bpe_fast.kernels.machine import keep_loops_plain, signed, unsigned
+
+PIECES_AT_ONCE = 2048  # so that their tokens stay in the cache
 _GAVE_UP = -1
 
 
@@ -23,7 +25,7 @@ class Scratch(NamedTuple):
     """Working memory for encoding some pieces. Its contents on entry do not matter.
 
     Attributes:
-        runs: It has a token for each symbol, and a run for each piece and each LONGEST_RUN symbols.
+        runs: It has a token for each symbol, a run for each LONGEST_RUN, and PIECES_AT_ONCE more.
         board: For merging the runs.
         path: The tokens of a long piece, with an element for each symbol of the longest.
         span: The tokens around a seam. It is as long as `path`.
@@ -34,7 +36,7 @@ class Scratch(NamedTuple):
     board: Board
     path: UInt32s
     span: UInt32s
-    room: Int64s
+    room: Room
 
 
 class Draws(NamedTuple):
@@ -49,6 +51,9 @@ class Draws(NamedTuple):
     threshold: int
     seed: int
     origins: Int64s
+
+
+NO_DRAWS = Draws(0, 0, np.zeros(0, np.int64))
 
 
 @inline
@@ -170,6 +175,6 @@ def encode_pieces(
     each symbol of the pieces.
     """
     keep_loops_plain()
-    for first in range(0, len(offsets) - 1, _BATCH):
-        batch = first, min(first + _BATCH, len(offsets) - 1)
+    for first in range(0, len(offsets) - 1, PIECES_AT_ONCE):
+        batch = first, min(first + PIECES_AT_ONCE, len(offsets) - 1)
         _encode_batch(merges, symbols, offsets, batch, draws, scratch, ids, id_offsets)

@@ -12,18 +12,15 @@ import numpy as np
 from bpe_fast.arrays import Bools, Int8s, Int64s, UInt8s, UInt32s, UInt64s
 from bpe_fast.kernels.jit import inline, kernel
 from bpe_fast.kernels.machine import (
-    add_to_chunk,
-    bits_where,
     highest_bit,
     keep_apart,
     keep_loops_plain,
-    load_chunk,
     lowest_bit,
     prefetch,
     signed,
-    store_chunk,
     unsigned,
 )
+from bpe_fast.kernels.vectors import add_to_chunk, bits_where, load_chunk, store_chunk
 
 ROW = 512  # elements in a row of the table: room for a mark, and then a move for each byte
 INVALID = -1  # the text is not UTF-8
@@ -243,17 +240,18 @@ def scan_texts(table: ScanTable, text: UInt8s, text_offsets: Int64s, memory: Sca
     for origin in range(0, size, STRETCH):
         stretch = text[origin : min(origin + STRETCH, size)]
         _walk(table.moves, stretch, trail, move)
+        before, move = move, signed(trail[len(stretch) - 1])
         while text_offsets[row] < origin + len(stretch):
             start, row = text_offsets[row] - origin, row + 1
             stop = min(text_offsets[row] - origin, len(stretch))
             if start < stop:
-                n_dropped = table.final_drop[(signed(trail[start - 1]) if start else move) // ROW]
+                n_dropped = table.final_drop[(signed(trail[start - 1]) if start else before) // ROW]
                 if n_dropped == INVALID:
                     return INVALID
                 _correct(table.moves, stretch, trail, start, stop, signed(0))
-                trail[start] += n_dropped * DROP
+                move = signed(trail[len(stretch) - 1])
+                trail[start] += n_dropped * DROP  # which leaves a mark, but no longer a move
         _apply_marks(trail, len(stretch), origin, memory.cuts)
-        move = signed(trail[len(stretch) - 1])
     if table.final_drop[move // ROW] == INVALID:
         return INVALID
     _drop(memory.cuts, size, table.final_drop[move // ROW])

@@ -8,17 +8,33 @@ Here a tournament tree finds that rank, which takes n log n time for a piece of 
 `lockstep` is much faster on short pieces, and shares the first three functions.
 """
 
+from typing import NamedTuple
+
 from bpe_fast.arrays import Int64s, Integers, UInt32s
+from bpe_fast.kernels.encoding.merge_lookup import MergeTables, merged
+from bpe_fast.kernels.encoding.perfect_hash import NO_KEY, NO_TOKEN
 from bpe_fast.kernels.jit import inline, kernel
 from bpe_fast.kernels.machine import keep_loops_plain, signed, unsigned
-from bpe_fast.kernels.merge_lookup import MergeTables, merged
-from bpe_fast.kernels.perfect_hash import NO_KEY, NO_TOKEN
 
 DRAW_STEP = unsigned(0x9E3779B97F4A7C15)  # what each of dropout's draws adds to its state
 
 _BITS = 32
 _NEVER = NO_TOKEN << _BITS
 _STIRRERS = unsigned(0xBF58476D1CE4E5B9), unsigned(0x94D049BB133111EB)
+
+
+class Room(NamedTuple):
+    """Working memory for `replay`, with two more places than the piece has tokens.
+
+    Attributes:
+        cells: A cell for each place.
+        tree: Two elements for each place.
+        passed_over: An element for each place, for the ranks that dropout has passed over.
+    """
+
+    cells: Int64s
+    tree: Int64s
+    passed_over: Int64s
 
 
 @inline
@@ -70,17 +86,15 @@ def _set_rank(tree: Int64s, site: int, token: int) -> None:
 
 
 @kernel
-def replay(merges: MergeTables, tokens: UInt32s, room: Int64s, threshold: int, state: int) -> int:
+def replay(merges: MergeTables, tokens: UInt32s, room: Room, threshold: int, state: int) -> int:
     """Merge one piece's `tokens` in place, and return how many are left at the array's start.
-
-    `room` is working memory, with four elements for each token and eight more.
 
     For BPE-dropout, a site is passed over until the next merge is made if a random 32-bit draw is
     below `threshold`. `state` seeds the draws. A threshold of 0 gives plain BPE.
     """
     keep_loops_plain()
     size = len(tokens) + 2
-    cells, tree, passed_over = room[:size], room[size : 3 * size], room[3 * size :]
+    cells, tree, passed_over = room.cells, room.tree[: 2 * size], room.passed_over
     cells[0] = cells[size - 1] = _NEVER | 1
     for site in range(1, size - 1):
         cells[site] = signed(tokens[site - 1]) << _BITS | 1
@@ -112,7 +126,7 @@ def replay(merges: MergeTables, tokens: UInt32s, room: Int64s, threshold: int, s
 
 @kernel
 def keep_reachable(
-    merges: MergeTables, keys: Int64s, first: int, tokens: UInt32s, room: Int64s
+    merges: MergeTables, keys: Int64s, first: int, tokens: UInt32s, room: Room
 ) -> None:
     """Set `keys[t]` to NO_KEY for each token t from `first` on that its own bytes do not encode to.
 

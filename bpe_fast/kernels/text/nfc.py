@@ -2,7 +2,7 @@
 
 from bpe_fast.arrays import Int64s, UInt8s
 from bpe_fast.kernels.jit import kernel
-from bpe_fast.kernels.spans import character_at, character_before, next_pair
+from bpe_fast.kernels.text.spans import character_at, character_before, next_pair
 
 # The kinds of character. NFC changes a BASE only together with UNSTABLE ones that follow it.
 INERT, BASE, UNSTABLE = 0, 1, 2

@@ -8,9 +8,9 @@ Both kernels take `tallies`, an (n, 3) array with a row for each pair: its KEY, 
 from bpe_fast.arrays import Counted, Int64s, Integers
 from bpe_fast.kernels.jit import inline, kernel
 from bpe_fast.kernels.machine import prefetch, signed, spread, unsigned
-from bpe_fast.kernels.pair_index import CURSOR, WEIGHT, PairIndex, add_site, open_pair
 from bpe_fast.kernels.pair_table import EMPTY, KEY, find_row, pair_key, pair_of
-from bpe_fast.kernels.tape import CELL, Tape
+from bpe_fast.kernels.training.pair_index import CURSOR, WEIGHT, PairIndex, add_site, open_pair
+from bpe_fast.kernels.training.tape import CELL, Tape
 
 _AHEAD = 48
 
