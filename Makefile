@@ -38,6 +38,7 @@ gpu-check:
 	$(PYTHON) -m pytest -q --confcutdir tests/gpt tests/gpt -k cuda
 	$(PYTHON) -m pytest -q benchmarks/test_gpt.py benchmarks/test_studies.py -k cuda \
 		--benchmark-columns=median,min,rounds
+	$(PYTHON) -m pytest -q benchmarks/test_threads.py --benchmark-columns=median,min,rounds
 
 $(VENV)/.base: setup.cfg constraints.txt
 	$(PYTHON) -m venv $(VENV)

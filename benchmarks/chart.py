@@ -5,13 +5,13 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from benchmarks.ratios import ratios
+from benchmarks.ratios import medians, ratios
 
 JOBS = {
     "train {} 32768": "Train 32,768 tokens",
-    "encode {}": "Encode",
+    "encode {} gpt2": "Encode",
+    "1000-bytes {}": "Encode 1 kB a call",
     "decode {}": "Decode",
-    "sweep {}": "Train, encode at 8 sizes",
 }
 CORPORA = ["greek", "latin", "english", "code", "chinese"]
 CHART = Path("docs/figures/speed.png")
@@ -20,8 +20,8 @@ CHART = Path("docs/figures/speed.png")
 def main():
     """Draw how many times faster bpe-fast is than the fastest peer, for each job and corpus."""
     last = max(Path(".benchmarks").glob("*/[0-9]*.json"), key=lambda path: path.name)
-    saved = json.loads(last.read_bytes())["benchmarks"]
-    results = ratios((run["group"], run["name"], run["stats"]["median"]) for run in saved)
+    saved = json.loads(last.read_bytes())
+    results = ratios(medians(saved["benchmarks"]))
     times = {ratio.group: ratio.times_faster for ratio in results if ratio.ours == "bpe-fast"}
     if not all(job.format(corpus) in times for job in JOBS for corpus in CORPORA):
         print(f"{CHART} is left as it is, since this run lacks some of its bars.")
@@ -36,7 +36,11 @@ def main():
         axes.set_title(title)
         axes.spines[["top", "right"]].set_visible(False)
     panels[0].invert_yaxis()
-    figure.supxlabel("times as fast as the fastest other library (the line is level with it)")
+    cpu = saved["machine_info"]["cpu"]
+    processor = f"{cpu['count']} cores of {cpu['brand_raw']}, family {cpu.get('family')}"
+    figure.supxlabel(
+        f"times as fast as the fastest other library (the line), on {processor}", size=10
+    )
     figure.savefig(CHART, dpi=130)
     print(f"Wrote {CHART}")
 

@@ -1,14 +1,19 @@
-"""Time a benchmark's contestants, each in its own process so that none shares caches or memory."""
+"""Time a benchmark's contestants, each in its own process so that none shares caches or memory.
+
+The speed of a shared machine drifts by the minute, so the contestants of a `race` take turns.
+"""
 
 import multiprocessing
 import os
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
 from pathlib import Path
 
 import pytest
 
+_STATUS = Path("/proc/self/status")
 _LONG = 2  # if the warm-up takes more seconds than this, there are fewer rounds
 
 
@@ -34,15 +39,14 @@ class Contestant:
         return result
 
 
-class _Process:
+class _Child:
     """Holds the contestant and its last result inside the child process, between calls."""
 
     contestant = result = None
 
     @classmethod
-    def start(cls, contestant, first_on_path):
-        sys.path[:0] = first_on_path
-        cls.contestant = contestant
+    def enter(cls, contestant):
+        cls.contestant, cls.result = contestant, None
 
     @classmethod
     def prepare(cls):
@@ -51,47 +55,89 @@ class _Process:
 
     @classmethod
     def run(cls):
+        began = time.perf_counter()
         cls.result = cls.contestant.run()
+        return time.perf_counter() - began
 
     @classmethod
-    def finish(cls):
-        """Return the contestant's outcome, and the process' peak memory in MB (None off Linux)."""
-        status = Path("/proc/self/status")
-        lines = status.read_text().splitlines() if status.exists() else []
-        peak = next((int(line.split()[1]) / 1000 for line in lines if "VmHWM" in line), None)
-        return cls.contestant.outcome(cls.result), peak
+    def outcome(cls):
+        return cls.contestant.outcome(cls.result)
 
 
-def _environment_of(name):
-    """Return the folders to put first on `sys.path` for the contestant of this name."""
-    if name != "tokenizers 1.x":
-        return []
-    if "TOKENIZERS_1" not in os.environ:
+def megabytes(field):
+    """Return a memory field of /proc/self/status, such as "VmRSS", in MB, or None off Linux."""
+    lines = _STATUS.read_text().splitlines() if _STATUS.exists() else []
+    return next((int(line.split()[1]) / 1000 for line in lines if field in line), None)
+
+
+def _put_first_on_path(folders):
+    sys.path[:0] = folders
+
+
+def _new_process(name):
+    """Start a process in which the contestant of this name finds its library."""
+    if name == "tokenizers 1.x" and "TOKENIZERS_1" not in os.environ:
         pytest.skip("TOKENIZERS_1 does not name a folder with tokenizers 1.x")
-    return [os.environ["TOKENIZERS_1"]]
+    folders = [os.environ["TOKENIZERS_1"]] if name == "tokenizers 1.x" else []
+    return ProcessPoolExecutor(
+        1, multiprocessing.get_context("spawn"), _put_first_on_path, [folders]
+    )
+
+
+_kept_process = cache(_new_process)  # starting one takes longer than most races
+
+
+def _call(process, step, *arguments):
+    return process.submit(step, *arguments).result()
+
+
+def _seconds(process):
+    _call(process, _Child.prepare)
+    return _call(process, _Child.run)
+
+
+def race(benchmark, group, contestants, rounds=5):
+    """Time some contestants in turns, and return the outcome of each by its name.
+
+    `benchmark` is pytest-benchmark's fixture, which tracks the first of `contestants`, a dictionary
+    by name. The times of all go into its `extra_info`. Each has a warm-up unless it is slow.
+    """
+    processes = {name: _kept_process(name) for name in contestants}
+    first, *others = contestants
+    seconds = {name: [] for name in contestants}
+    for name, process in processes.items():
+        _call(process, _Child.enter, contestants[name])
+        if not contestants[name].is_slow:
+            _seconds(process)
+
+    def others_and_then_prepare():
+        for name in others:
+            if not (contestants[name].is_slow and seconds[name]):
+                seconds[name].append(_seconds(processes[name]))
+        _call(processes[first], _Child.prepare)
+
+    def run_first():
+        seconds[first].append(_call(processes[first], _Child.run))
+
+    benchmark.group, benchmark.name = group, first
+    benchmark.pedantic(run_first, setup=others_and_then_prepare, rounds=rounds)
+    benchmark.extra_info["seconds"] = seconds
+    outcomes = {name: _call(process, _Child.outcome) for name, process in processes.items()}
+    for process in processes.values():
+        _call(process, _Child.enter, None)
+    return outcomes
 
 
 def measure(benchmark, group, name, contestant):
-    """Time a contestant in a new process, record its peak memory, and return its outcome.
+    """Time one contestant in a new process, record its peak memory, and return its outcome.
 
     `benchmark` is pytest-benchmark's fixture. Contestants of one `group` are compared by `name`.
     """
     benchmark.group, benchmark.name = group, name
-    spawn, arguments = multiprocessing.get_context("spawn"), (contestant, _environment_of(name))
-    with ProcessPoolExecutor(1, spawn, _Process.start, arguments) as process:
-
-        def call(step):
-            return process.submit(step).result()
-
-        rounds = 1
-        if not contestant.is_slow:
-            call(_Process.prepare)
-            began = time.perf_counter()
-            call(_Process.run)  # a warm-up, which imports modules and loads kernels
-            rounds = 3 if time.perf_counter() - began > _LONG else 5
-        benchmark.pedantic(
-            lambda: call(_Process.run), setup=lambda: call(_Process.prepare), rounds=rounds
-        )
-        outcome, peak = call(_Process.finish)
-    benchmark.extra_info["peak_megabytes"] = peak
-    return outcome
+    with _new_process(name) as process:
+        _call(process, _Child.enter, contestant)
+        rounds = 1 if contestant.is_slow else 3 if _seconds(process) > _LONG else 5
+        prepare, run = (partial(_call, process, step) for step in (_Child.prepare, _Child.run))
+        benchmark.pedantic(run, setup=prepare, rounds=rounds)
+        benchmark.extra_info["peak_megabytes"] = _call(process, megabytes, "VmHWM")
+        return _call(process, _Child.outcome)

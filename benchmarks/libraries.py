@@ -25,6 +25,10 @@ class Library:
         """Return the library's function that encodes a single string."""
         return self.tokenizer.encode
 
+    def ids_of_one(self, encoded):
+        """Return the ids in what the function of `encode_one` returned."""
+        return getattr(encoded, "ids", encoded)
+
     def decode(self, ids):
         return self.tokenizer.decode(ids)
 
@@ -98,6 +102,13 @@ class Fastokens(Library):
         return np.frombuffer(encoded[0], np.uint32)
 
 
+class Snaptokens(Fastokens):
+    def __init__(self, path):
+        import snaptokens
+
+        self.tokenizer = snaptokens.Tokenizer.from_file(path)
+
+
 class Tiktoken(Library):
     def __init__(self, path):
         import tiktoken
@@ -154,6 +165,7 @@ LIBRARIES = {
     "gigatoken from str": GigatokenFromStr,
     "tokenizers 1.x": Tokenizers1,
     "fastokens": Fastokens,
+    "snaptokens": Snaptokens,
     "tiktoken": Tiktoken,
     "tokenizers 0.23": Tokenizers0,
     "reference": Reference,

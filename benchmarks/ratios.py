@@ -1,6 +1,7 @@
 """Express benchmark times as ratios between bpe-fast and the fastest other library."""
 
 from collections import defaultdict
+from statistics import median
 from typing import NamedTuple
 
 
@@ -19,9 +20,17 @@ class Ratio(NamedTuple):
 
     def __str__(self):
         return (
-            f"{self.group:<28}{self.ours:<19}{self.seconds:8.4f} s  "
-            f"{self.peer:<24}{self.peer_seconds:8.4f} s  {self.times_faster:6.1f}x"
+            f"{self.group:<32}{self.ours:<19}{self.seconds:8.4f} s  "
+            f"{self.peer:<24}{self.peer_seconds:8.4f} s  {self.times_faster:6.2f}x"
         )
+
+
+def medians(runs):
+    """Yield (group, contestant, median seconds) rows from the runs that pytest-benchmark saves."""
+    for run in runs:
+        alone = {run["name"]: [run["stats"]["median"]]}
+        for name, seconds in run["extra_info"].get("seconds", alone).items():
+            yield run["group"], name, median(seconds)
 
 
 def ratios(results):

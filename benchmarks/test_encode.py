@@ -10,26 +10,25 @@ import pytest
 
 import bpe_fast
 from benchmarks import texts
-from benchmarks.contest import Contestant, measure
+from benchmarks.contest import Contestant, race
 from benchmarks.libraries import LIBRARIES
+from bpe_fast.arrow import strings_of
 
 CORPORA = ["sample", "greek", "latin", "english", "code", "chinese"]
-ON_THE_SAMPLE_ONLY = ("reference", "tokenizers 0.23")  # far behind the rest
-SLOW = ("tiktoken", "reference")
-ENTRIES = [
-    (corpus, name)
-    for corpus in CORPORA
-    for name in LIBRARIES
-    if corpus == "sample" or name not in ON_THE_SAMPLE_ONLY
-]
+FAST = ["bpe-fast", "gigatoken", "snaptokens", "fastokens", "tokenizers 1.x"]
+FROM_STR = ["bpe-fast from str", "gigatoken from str"]
+FAR_BEHIND = ["tiktoken", "tokenizers 0.23", "reference"]  # run once, on the sample only
+# The peers have no fast path for our spelling of gpt4, so they get Llama 3's, which differs from it
+# only in white space at the end of a text.
+FOR_PEERS = {"gpt4": "llama3"}
 
 
 @cache
-def tokenizer_file(corpus):
-    """Train a GPT-2-style tokenizer on a corpus once, and return the path of its file."""
-    path = texts.FOLDER / f"{corpus}.json"
+def tokenizer_file(corpus, pretokenizer):
+    """Train a tokenizer on a corpus once, and return the path of its file."""
+    path = texts.FOLDER / f"{corpus}-{pretokenizer}.json"
     size = 8192 if corpus == "sample" else 32768
-    bpe_fast.train(texts.read(corpus), size, pretokenizer="gpt2").save(path)
+    bpe_fast.train(texts.read(corpus), size, pretokenizer=pretokenizer).save(path)
     return str(path)
 
 
@@ -95,43 +94,63 @@ class Decode(Job):
         return sha256(result.encode() if isinstance(result, str) else result).hexdigest()
 
 
+@dataclass
 class EncodeShort(Job):
-    """Times encoding 10,000 different strings of about 100 bytes, with one call for each."""
+    """Times encoding a corpus' first 10 MB as strings of `size` bytes, with one call for each."""
+
+    size: int = 100
 
     def column(self):
-        data = "".join(texts.read(self.corpus)[:200].to_pylist()).encode()
-        return pa.array([data[i : i + 100].decode(errors="ignore") for i in range(0, 10**6, 100)])
+        data = bytes(strings_of(texts.read(self.corpus).chunk(0)).values[: 10**7])
+        starts = range(0, len(data), self.size)
+        return pa.array([data[i : i + self.size].decode(errors="ignore") for i in starts])
 
     def prepare(self):
         self.load()
-        self.inputs = self.column().to_pylist()
+        self.inputs, self.encode = self.column().to_pylist(), self.library.encode_one()
+        self.encode("a")
 
     def run(self):
-        return list(map(self.library.encode_one(), self.inputs))
+        return list(map(self.encode, self.inputs))
 
     def outcome(self, result):
-        return digest(np.concatenate(result))
+        return digest(np.concatenate([self.library.ids_of_one(ids) for ids in result]))
 
 
-@pytest.mark.parametrize(("corpus", "name"), ENTRIES)
-@pytest.mark.parametrize(("job", "kind"), [("encode", Encode), ("encode-as-one", EncodeAsOne)])
-def test_encode(benchmark, job, kind, corpus, name):
-    contestant = kind(name, corpus, tokenizer_file(corpus), name in SLOW)
-    ids = measure(benchmark, f"{job} {corpus}", name, contestant)
-    assert ids == digest(contestant.expected_ids())
+def race_for_ids(benchmark, group, jobs):
+    """Race the jobs, and assert that each gives the ids that bpe-fast gives for its file."""
+    expected = {job.path: job for job in jobs}
+    expected = {path: digest(job.expected_ids()) for path, job in expected.items()}
+    outcomes = race(benchmark, group, {job.name: job for job in jobs})
+    assert outcomes == {job.name: expected[job.path] for job in jobs}
 
 
-@pytest.mark.parametrize(("corpus", "name"), [e for e in ENTRIES if "from str" not in e[1]])
-def test_decode(benchmark, corpus, name):
-    text = measure(
-        benchmark, f"decode {corpus}", name, Decode(name, corpus, tokenizer_file(corpus))
-    )
-    assert text == sha256("".join(texts.read(corpus).to_pylist()).encode()).hexdigest()
-
-
-@pytest.mark.parametrize("name", ["bpe-fast", "tiktoken"])
+@pytest.mark.parametrize("pattern", ["gpt2", "gpt4", "o200k"])
 @pytest.mark.parametrize("corpus", CORPORA)
-def test_short_strings(benchmark, corpus, name):
-    contestant = EncodeShort(name, corpus, tokenizer_file(corpus))
-    ids = measure(benchmark, f"100-bytes {corpus}", name, contestant)
-    assert ids == digest(contestant.expected_ids())
+def test_encode(benchmark, corpus, pattern):
+    names = FAST + FROM_STR + FAR_BEHIND * ((corpus, pattern) == ("sample", "gpt2"))
+    ours, theirs = (tokenizer_file(corpus, p) for p in (pattern, FOR_PEERS.get(pattern, pattern)))
+    jobs = [Encode(n, corpus, ours if "bpe-fast" in n else theirs, n in FAR_BEHIND) for n in names]
+    race_for_ids(benchmark, f"encode {corpus} {pattern}", jobs)
+
+
+@pytest.mark.parametrize("corpus", CORPORA[1:])
+def test_encode_as_one(benchmark, corpus):
+    jobs = [EncodeAsOne(name, corpus, tokenizer_file(corpus, "gpt2")) for name in FAST]
+    race_for_ids(benchmark, f"encode-as-one {corpus}", jobs)
+
+
+@pytest.mark.parametrize("size", [100, 1000, 10_000])
+@pytest.mark.parametrize("corpus", CORPORA[1:])
+def test_short_strings(benchmark, corpus, size):
+    path, names = tokenizer_file(corpus, "gpt2"), [*FAST, "tiktoken"]
+    jobs = [EncodeShort(name, corpus, path, name in FAR_BEHIND, size) for name in names]
+    race_for_ids(benchmark, f"{size}-bytes {corpus}", jobs)
+
+
+@pytest.mark.parametrize("corpus", CORPORA)
+def test_decode(benchmark, corpus):
+    path = tokenizer_file(corpus, "gpt2")
+    jobs = {name: Decode(name, corpus, path) for name in FAST}
+    text = sha256("".join(texts.read(corpus).to_pylist()).encode()).hexdigest()
+    assert set(race(benchmark, f"decode {corpus}", jobs, rounds=3).values()) == {text}

@@ -1,5 +1,6 @@
 """Time training and encoding with each tokenizer option, beside the default `words`."""
 
+from copy import copy
 from dataclasses import dataclass
 
 import pytest
@@ -8,7 +9,7 @@ import bpe_fast
 import data_prep
 import experiments
 from benchmarks import texts
-from benchmarks.contest import Contestant, measure
+from benchmarks.contest import Contestant, race
 
 RECIPE = {"unit": "char", "ties": "huggingface", "special_tokens": ["[UNK]"]}
 OPTIONS = {
@@ -24,8 +25,10 @@ OPTIONS = {
     "dropout": {},
 }
 SLOW = ("word", "superword", "dropout")
-ENTRIES = [("greek", name) for name in OPTIONS if not name.startswith("latin")]
-ENTRIES += [("latin", name) for name in ("words", "latin", "latin-suffix", "char", "markers")]
+NAMES = {
+    "greek": [name for name in OPTIONS if not name.startswith("latin")],
+    "latin": ["words", "latin", "latin-suffix", "char", "markers"],
+}
 
 
 @dataclass
@@ -56,9 +59,9 @@ class Encode(Train):
 
     def prepare(self):
         self.texts, self.dropout = texts.read(self.corpus), 0.1 * (self.name == "dropout")
-        if not hasattr(self, "tokenizer"):
-            self.tokenizer = super().run()
-            self.tokenizer.encode_batch(self.texts[:1], dropout=self.dropout)
+        trained = getattr(self, "tokenizer", None) or super().run()
+        self.tokenizer = copy(trained)  # which has cached no text
+        self.tokenizer.encode_batch(["a"], dropout=self.dropout)
 
     def run(self):
         return self.tokenizer.encode_batch(self.texts, dropout=self.dropout)
@@ -69,16 +72,13 @@ class Encode(Train):
         return self.tokenizer.decode(result[0]) == expected
 
 
-@pytest.mark.parametrize(("corpus", "name"), [entry for entry in ENTRIES if entry[1] != "dropout"])
-def test_train(benchmark, corpus, name):
+@pytest.mark.parametrize("corpus", NAMES)
+@pytest.mark.parametrize(("job", "kind"), [("train", Train), ("encode", Encode)])
+def test_options(benchmark, job, kind, corpus):
     texts.read(corpus)
-    assert measure(benchmark, f"options: train {corpus}", name, Train(corpus, name))
-
-
-@pytest.mark.parametrize(("corpus", "name"), ENTRIES)
-def test_encode(benchmark, corpus, name):
-    texts.read(corpus)
-    assert measure(benchmark, f"options: encode {corpus}", name, Encode(corpus, name))
+    names = [name for name in NAMES[corpus] if (job, name) != ("train", "dropout")]
+    contestants = {name: kind(corpus, name) for name in names}
+    assert all(race(benchmark, f"options: {job} {corpus}", contestants).values())
 
 
 @pytest.mark.parametrize("arm", ["words", "google-bert/bert-base-multilingual-cased"])

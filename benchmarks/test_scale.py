@@ -16,10 +16,10 @@ import pytest
 import bpe_fast
 import data_prep
 from benchmarks import texts
+from benchmarks.contest import megabytes
 from benchmarks.test_commands import command
 
 INPUTS = "1kB 1MB chinese hindi emoji code million-documents one-document greek ten-greeks"
-STATUS = Path("/proc/self/status")
 
 
 class Case:
@@ -88,14 +88,7 @@ def case(request, tmp_path_factory):
     return Case(request.param, tmp_path_factory.mktemp("case"))
 
 
-def megabytes(field):
-    """Return a memory field of /proc/self/status, such as "VmRSS", in MB."""
-    return next(
-        int(row.split()[1]) / 1000 for row in STATUS.read_text().splitlines() if field in row
-    )
-
-
-@pytest.mark.skipif(not STATUS.exists(), reason="memory is read from Linux's /proc")
+@pytest.mark.skipif(not megabytes("VmRSS"), reason="memory is read from Linux's /proc")
 @pytest.mark.parametrize("job", [*FUNCTIONS, *OF_STRINGS])
 def test_function(benchmark, case, job):
     assert job in FUNCTIONS or case.strings

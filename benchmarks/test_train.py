@@ -1,15 +1,18 @@
 """Time BPE training in each library, and check that all learn the same tokens."""
 
+from dataclasses import dataclass
+from pathlib import Path
+
 import pytest
 
 import bpe_fast
 from benchmarks import texts
-from benchmarks.contest import measure
+from benchmarks.contest import Contestant, measure, megabytes, race
 from benchmarks.trainers import TRAINERS, Ours, Reference
 from bpe_fast.pretokenization.patterns import PRETOKENIZERS
 
 JOBS = [
-    ("sample", 1024),
+    ("1MB", 8192),
     ("sample", 8192),
     ("greek", 1024),
     ("greek", 32768),
@@ -20,6 +23,8 @@ JOBS = [
     ("chinese", 32768),
     ("gigabyte", 32768),
 ]
+FAR_BEHIND = ["rustbpe", "tokenizers 0.23"]
+WITH_EVERY_PEER = [("sample", 8192), ("greek", 32768)]
 
 
 def assert_agrees(name, tokens, corpus, vocab_size, **options):
@@ -28,6 +33,9 @@ def assert_agrees(name, tokens, corpus, vocab_size, **options):
     gigabpe reads its input line by line, and spends no ids on unseen bytes, so it may learn a few
     more tokens. rustbpe and gigatoken break ties in other ways, so only 95% of theirs must match.
     """
+    if name == "sentencepiece":
+        assert tokens == vocab_size
+        return
     column = texts.read(corpus)
     if name == "gigabpe":
         column = (texts.FOLDER / f"{corpus}.txt").open("rb")
@@ -41,24 +49,59 @@ def assert_agrees(name, tokens, corpus, vocab_size, **options):
         assert tokens[: len(expected)] == expected
 
 
-@pytest.mark.parametrize("name", TRAINERS)
 @pytest.mark.parametrize(("corpus", "vocab_size"), JOBS)
-def test_train(benchmark, corpus, vocab_size, name):
-    size = texts.read(corpus).nbytes
-    is_slow = not name.startswith("bpe-fast") and size > (5e8 if name == "gigabpe" else 1e7)
-    trainer = TRAINERS[name](corpus, vocab_size, is_slow=is_slow)
-    tokens = measure(benchmark, f"train {corpus} {vocab_size}", name, trainer)
-    assert_agrees(name, tokens, corpus, vocab_size, pretokenizer="gpt2")
+def test_train(benchmark, corpus, vocab_size):
+    size, trainers = texts.read(corpus).nbytes, {}
+    for name, kind in TRAINERS.items():
+        if name not in FAR_BEHIND or (corpus, vocab_size) in WITH_EVERY_PEER:
+            is_slow = not name.startswith("bpe-fast") and size > (5e8 if name == "gigabpe" else 1e7)
+            trainers[name] = kind(corpus, vocab_size, is_slow=is_slow)
+    for name, tokens in race(benchmark, f"train {corpus} {vocab_size}", trainers).items():
+        assert_agrees(name, tokens, corpus, vocab_size, pretokenizer="gpt2")
 
 
-@pytest.mark.parametrize("name", ["bpe-fast", "rustbpe"])
-@pytest.mark.parametrize("corpus", ["greek", "latin", "code"])
-def test_train_with_a_pattern(benchmark, corpus, name):
+@pytest.mark.parametrize("corpus", ["greek", "latin", "english", "code", "chinese"])
+def test_train_with_a_pattern(benchmark, corpus):
     texts.read(corpus)
     pattern = r" ?\p{L}+| ?\p{N}{1,2}| ?[^\s\p{L}\p{N}]+|\s+"
-    trainer = TRAINERS[name](corpus, 32768, pattern, is_slow=True)
-    tokens = measure(benchmark, f"pattern {corpus} 32768", name, trainer)
-    assert_agrees(name, tokens, corpus, 32768, pattern=pattern)
+    trainers = {
+        n: TRAINERS[n](corpus, 32768, pattern, n == "rustbpe") for n in ("bpe-fast", "rustbpe")
+    }
+    for name, tokens in race(benchmark, f"pattern {corpus} 32768", trainers, rounds=3).items():
+        assert_agrees(name, tokens, corpus, 32768, pattern=pattern)
+
+
+@dataclass
+class Memory(Contestant):
+    """Finds how many megabytes training on the Greek adds to a process that trained on 1 kB."""
+
+    name: str
+    is_slow = True
+
+    def prepare(self):
+        small, self.trainer = (
+            TRAINERS[self.name](*job) for job in [("1kB", 300), ("greek", 32768)]
+        )
+        small.prepare()
+        small.run()
+        self.trainer.prepare()
+        sum(map(len, self.trainer.documents()))  # so that the mapped input counts as there before
+        Path("/proc/self/clear_refs").write_text("5")  # this resets the peak, VmHWM
+        self.before = megabytes("VmRSS")
+
+    def run(self):
+        return self.trainer.run()
+
+    def outcome(self, result):
+        return megabytes("VmHWM") - self.before
+
+
+@pytest.mark.skipif(not megabytes("VmRSS"), reason="memory is read from Linux's /proc")
+@pytest.mark.parametrize("name", ["bpe-fast", "gigabpe"])
+def test_memory(benchmark, name):
+    texts.read("1kB")
+    added = measure(benchmark, "memory greek", name, Memory(name))
+    benchmark.extra_info["note"] = f"training adds {added:.0f} MB"
 
 
 @pytest.mark.parametrize("name", ["bpe-fast", "reference"])

@@ -1,10 +1,12 @@
 """Wrap each library's BPE trainer as a contestant, with the text in the form that suits it best."""
 
 from dataclasses import dataclass
+from io import BytesIO
 
 from benchmarks import texts
 from benchmarks.contest import Contestant
 from bpe_fast.models.byte_spelling import ALPHABET
+from bpe_fast.parallel import thread_count
 from bpe_fast.pretokenization.patterns import PRETOKENIZERS
 
 SEPARATOR = b"\x1e\x00\x1e"
@@ -34,7 +36,9 @@ class Ours(Trainer):
 
     def run(self):
         import bpe_fast
+        from bpe_fast.pretokenization.scan_table import _users_table
 
+        _users_table.cache_clear()  # so that every round pays for the table of a user's pattern
         return bpe_fast.train(self.texts, self.vocab_size, pattern=self.pattern)
 
     def outcome(self, result):
@@ -99,6 +103,29 @@ class Rustbpe(Trainer):
         return [bytes(token) for token, _ in result.get_mergeable_ranks()[256:]]
 
 
+class Sentencepiece(Gigabpe):
+    """It starts from characters and cuts in its own way, so only the number of tokens compares."""
+
+    def run(self):
+        import sentencepiece
+
+        model = BytesIO()
+        sentencepiece.SentencePieceTrainer.train(
+            input=str(self.path),
+            model_writer=model,
+            model_type="bpe",
+            vocab_size=self.vocab_size,
+            normalization_rule_name="identity",
+            max_sentence_length=1 << 30,
+            num_threads=thread_count(None),
+            minloglevel=2,
+        )
+        return sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
+
+    def outcome(self, result):
+        return result.get_piece_size()
+
+
 class Tokenizers(Trainer):
     def run(self):
         from tokenizers import Tokenizer, models, pre_tokenizers, trainers
@@ -120,6 +147,7 @@ TRAINERS = {
     "bpe-fast from str": OursFromStr,
     "gigabpe": Gigabpe,
     "gigatoken": Gigatoken,
+    "sentencepiece": Sentencepiece,
     "rustbpe": Rustbpe,
     "tokenizers 0.23": Tokenizers,
 }
