@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -76,8 +76,12 @@ class CachingWorker(Worker):
     def __init__(self, job: Job, seeds: PieceCache) -> None:
         """`seeds` is the cache of which the worker's own starts as a copy."""
         super().__init__(job)
-        self._seeds = seeds
-        self._forget()
+        self._seeds, self._piece_encoder = seeds, job.new_piece_encoder()
+
+    @cached_property
+    def cache(self) -> PieceCache:
+        """The worker's cache. It is copied on first use, which is in the worker's own thread."""
+        return self._seeds.copy()
 
     def encode_text(self, text: bytes) -> Ids:
         """Return the ids of one text. The worker may be kept for the next, so it remembers less."""
@@ -104,10 +108,8 @@ def seeded_cache(job: Job) -> PieceCache:
     """Return a cache of the pieces that the model expects, so that no thread need encode those."""
     piece_encoder = job.new_piece_encoder()
     text, offsets = ragged_of(piece_encoder.likely_pieces())
-    pieces, cache = (
-        Ragged(read_only(text), offsets.astype(np.uint32)),
-        PieceCache(piece_encoder.dtype),
-    )
+    pieces = Ragged(read_only(text), offsets.astype(np.uint32))
+    cache = PieceCache(piece_encoder.dtype)
     encode_new = partial(_encode_matches, job.pretokenizer, piece_encoder)
     cache.encode(Ragged(pieces, np.array([0, len(offsets) - 1])), encode_new)
     return cache
