@@ -85,7 +85,8 @@ class Memory(Contestant):
         small.prepare()
         small.run()
         self.trainer.prepare()
-        sum(map(len, self.trainer.documents()))  # so that the mapped input counts as there before
+        for text in getattr(self.trainer, "texts", []):
+            text.as_py()  # a mapped input is not memory that training adds
         Path("/proc/self/clear_refs").write_text("5")  # this resets the peak, VmHWM
         self.before = megabytes("VmRSS")
 
