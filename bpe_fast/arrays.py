@@ -28,7 +28,7 @@ Json: TypeAlias = dict[str, Any]
 PADDING = 64
 
 _CACHE_LINE, _HUGE_PAGE = 64, 1 << 21
-_SMALL = 1 << 17  # bytes that cost less in ordinary pages than a huge page does
+_HEAD = 1 << 17  # bytes that cost less in ordinary pages than a huge page does
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 Values = TypeVar("Values", covariant=True)
@@ -103,23 +103,23 @@ def read_only(array: NDArray[Scalar]) -> NDArray[Scalar]:
 
 
 def zeros(shape: int | tuple[int, ...], dtype: type[Scalar]) -> NDArray[Scalar]:
-    """Return an array of zeros for a table that is read at random. Untouched pages cost nothing.
+    """Return an array of zeros for a table that is read at random.
 
     It starts at a cache line, so that no row of 32 or 64 bytes lies in two. All but the start of a
-    large one is in huge pages, which are cheaper to get and to look up. It goes back to the system
-    when it is freed.
+    large one is in huge pages, which are cheaper to get and to look up. Such an array takes memory
+    only where it is touched, and gives that back to the system when it is freed.
     """
     size = math.prod(shape) if isinstance(shape, tuple) else shape
     n_bytes = int(size) * np.dtype(dtype).itemsize
-    if n_bytes <= _SMALL:
+    if n_bytes <= _HUGE_PAGE // 2:
         memory = np.zeros(n_bytes + _CACHE_LINE, np.uint8)
         start = -memory.ctypes.data % _CACHE_LINE
     else:
         pages = mmap.mmap(-1, n_bytes + 2 * _HUGE_PAGE, access=mmap.ACCESS_COPY)
         memory = np.frombuffer(pages, np.uint8)
-        start = -(memory.ctypes.data + _SMALL) % _HUGE_PAGE
+        start = -(memory.ctypes.data + _HEAD) % _HUGE_PAGE
         with suppress(AttributeError, OSError):  # only Linux has such pages, and may refuse them
-            pages.madvise(mmap.MADV_HUGEPAGE, start + _SMALL)
+            pages.madvise(mmap.MADV_HUGEPAGE, start + _HEAD)
     return memory[start : start + n_bytes].view(dtype).reshape(shape)
 
 

@@ -10,6 +10,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
+from contextlib import AbstractContextManager
 from itertools import chain, islice
 from queue import SimpleQueue
 from typing import Any, TypeVar
@@ -26,14 +27,29 @@ _MOST_BY_DEFAULT = 16
 _QUICK = 1 << 22  # bytes that any kernel gets through well within a second
 
 
-def progress_bar(show: bool, action: str, unit: str, total: int | None = None) -> "tqdm[Any]":
+class _NoBar(AbstractContextManager[Any]):
+    """Stands in for a bar. Even a hidden one takes a lock, which Ctrl-C can leave held."""
+
+    n = 0
+
+    def update(self, n: float = 1) -> None:
+        pass
+
+    def __exit__(self, *error: object) -> None:
+        pass
+
+
+def progress_bar(
+    show: bool, action: str, unit: str, total: int | None = None
+) -> "tqdm[Any] | _NoBar":
     """Return a progress bar that is labelled `action` and counts in `unit` up to `total`.
 
     It appears only if `show` is true, on a terminal and after half a second, and it clears itself.
     """
-    hidden = None if show else True
+    if not show:
+        return _NoBar()
     return tqdm(
-        desc=action, unit=unit, total=total, unit_scale=True, delay=0.5, leave=False, disable=hidden
+        desc=action, unit=unit, total=total, unit_scale=True, delay=0.5, leave=False, disable=None
     )
 
 

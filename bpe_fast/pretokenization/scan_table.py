@@ -20,6 +20,7 @@ from bpe_fast.pretokenization.patterns import Pretokenizer
 _HERE = Path(__file__).parent
 _SOURCES = [*_HERE.glob("automaton/*.py"), _HERE / "unicode.py", _HERE / "unicode_categories.txt"]
 _NOT_UTF8 = -1
+_MOST_ROWS = 1 << 14  # of 2 kB each
 
 
 def scan_table(pretokenizer: Pretokenizer) -> ScanTable | None:
@@ -34,7 +35,7 @@ def _built_in_table(pattern: str) -> ScanTable:
     return _table_of(_cached_automaton(pattern))
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=8)
 def _users_table(pattern: str) -> ScanTable | None:
     try:
         return _table_of(automaton.derive(pattern))
@@ -50,6 +51,8 @@ def _table_of(machine: automaton.Automaton) -> ScanTable:
     """
     n_states, n_symbols = machine.next_state.shape
     targets, depths = _utf8_decoder(machine.symbol_of, n_symbols)
+    if n_states * len(targets) > _MOST_ROWS:
+        raise automaton.UnsupportedPatternError("the pattern needs too large a table")
     first_state = np.arange(n_states) * len(targets) * MARKS
 
     # What a byte does depends on the state and on its target: a symbol, a node, or neither.

@@ -9,7 +9,9 @@ from bpe_fast.kernels.pieces.recall import IdCache, fill_holes, final_size, reme
 from bpe_fast.kernels.vectors import CHUNK
 from bpe_fast.streaming.piece_table import PieceTable
 
-_MOST_KEPT = 1 << 21  # bytes of pieces that a cache may gain, if it is to outlive a call
+_MOST_UNSEEDED = 1 << 12  # bytes of pieces, beyond which a copy of the seeds is worth its memory
+_MOST_KEPT = 1 << 21  # bytes of pieces that a copy may gain, if it is to outlive a call
+_LARGEST_KEPT_BLOCK = 1 << 21  # pieces
 
 
 class PieceCache:
@@ -18,19 +20,22 @@ class PieceCache:
     Attributes:
         table: The pieces.
         arrays: The cache as kernels take it. `reserve` may replace it.
-        most_kept: The bytes of pieces up to which it is small.
+        most_kept: The bytes of pieces up to which it may outlive a call. That is very little unless
+            it is a copy, so a thread that has much to encode soon takes a copy of the seeds.
     """
 
     def __init__(self, dtype: type[np.uint16 | np.uint32]) -> None:
         self.table, no_ids = PieceTable(), np.zeros(PADDING, dtype)
-        self.most_kept = _MOST_KEPT
+        self.most_kept = _MOST_UNSEEDED
         no_holes = np.zeros((0, 2), np.uint32)
         self.arrays = IdCache(self.table.arrays, no_ids, np.zeros(1, np.int64), no_ids, no_holes)
 
     @property
     def is_small(self) -> bool:
         """Whether it takes so little memory that it may be kept from one call to the next."""
-        return self.table.n_bytes <= self.most_kept and len(self.arrays.holes) <= _MOST_KEPT
+        return (
+            self.table.n_bytes <= self.most_kept and len(self.arrays.holes) <= _LARGEST_KEPT_BLOCK
+        )
 
     def copy(self) -> "PieceCache":
         """Return another cache that starts out with the same pieces."""

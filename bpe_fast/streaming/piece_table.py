@@ -26,7 +26,6 @@ from bpe_fast.kernels.pieces.intern import (
 from bpe_fast.kernels.vectors import CHUNK
 
 _FIRST_SLOTS = 1 << 10
-_ROOM_IN_A_COPY = 1 << 18
 
 
 class PieceTable:
@@ -81,9 +80,9 @@ class PieceTable:
         return Ragged(text[offsets[first] :], (offsets[first:] - offsets[first]).astype(np.uint32))
 
     def copy(self) -> "PieceTable":
-        """Return another table with the same pieces and payloads, and room for a block of more."""
+        """Return another table with the same pieces and payloads."""
         twin, old = PieceTable(), self.arrays
-        twin.reserve(len(self) + _ROOM_IN_A_COPY, self.n_bytes + _ROOM_IN_A_COPY)
+        twin.reserve(len(self), self.n_bytes)
         new, size = twin.arrays, len(self)
         for target, source, length in (
             (new.slots, old.slots, old.used[MASK] + 1),
@@ -101,7 +100,7 @@ class PieceTable:
         old, size = self.arrays, len(self)
         n_pieces, n_bytes = size + n_pieces + 1, self.n_bytes + n_bytes + PADDING
         if n_pieces > len(old.hashes):
-            n_pieces *= 4  # memory that is never touched is free, and copying is not
+            n_pieces *= 4  # pages that are never touched take no memory, and copying takes time
             self.arrays = old._replace(
                 slots=with_room(old.slots, 4 * n_pieces, keep=old.used[MASK] + 1),
                 rows=with_room(old.rows, n_pieces * ROW_WORDS, keep=(size + 1) * ROW_WORDS),

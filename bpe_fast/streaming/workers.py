@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -74,14 +74,10 @@ class CachingWorker(Worker):
     """Encodes blocks by remembering each piece's ids, and copying them when the piece recurs."""
 
     def __init__(self, job: Job, seeds: PieceCache) -> None:
-        """`seeds` is the cache of which the worker's own starts as a copy."""
+        """`seeds` is the cache that the worker copies, once it has enough text to gain by that."""
         super().__init__(job)
         self._seeds, self._piece_encoder = seeds, job.new_piece_encoder()
-
-    @cached_property
-    def cache(self) -> PieceCache:
-        """The worker's cache. It is copied on first use, which is in the worker's own thread."""
-        return self._seeds.copy()
+        self.cache, self._is_seeded = PieceCache(self._piece_encoder.dtype), False
 
     def encode_text(self, text: bytes) -> Ids:
         """Return the ids of one text. The worker may be kept for the next, so it remembers less."""
@@ -95,10 +91,12 @@ class CachingWorker(Worker):
 
     def _forget(self) -> None:
         self._piece_encoder = self._new_piece_encoder()
-        self.cache = self._seeds.copy()
+        self.cache, self._is_seeded = self._seeds.copy(), True
 
     def _encode(self, texts: PieceGroups, start: int) -> IdRows:
-        if self.cache.table.n_bytes > _MOST_REMEMBERED:
+        n_known, n_bytes = self.cache.table.n_bytes, texts.values.offsets[-1]
+        wants_seeds = not self._is_seeded and n_known + n_bytes > self.cache.most_kept
+        if wants_seeds or n_known > _MOST_REMEMBERED:
             self._forget()
         encode_new = partial(_encode_matches, self._pretokenizer, self._piece_encoder)
         return self._piece_encoder.finish(self.cache.encode(texts, encode_new))

@@ -141,6 +141,8 @@ def train(
     else:
         for name in terminal.given(context, options):
             raise InputError(f"--from keeps the tokenizer's own options, so leave {name} out")
+        if not terminal.given(context, ["vocab_size"]):
+            raise InputError("--from needs --vocab-size, which counts the old tokens and the new")
         learn, first = partial(experiments.train_further_on_files, source), []
     tokenizer = learn(
         paths,

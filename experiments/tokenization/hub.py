@@ -14,6 +14,8 @@ def tokenizer_file(source: StrPath) -> Path:
     name, path = str(source), Path(source)
     if (path / _FILE_NAME).is_file():
         return path / _FILE_NAME
+    if path.is_dir():
+        raise InputError(f"the folder {name} has no {_FILE_NAME}")
     if path.is_file() or path.suffix == ".json" or not is_file_or_hub_name(name):
         return path
     from huggingface_hub import hf_hub_download

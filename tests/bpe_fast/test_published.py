@@ -276,3 +276,22 @@ def test_a_file_whose_own_pattern_is_now_built_in(tmp_path):
     as_stored = {"pretokenizer": "pattern", "pattern": SPLITS["llama3"][0]}
     content["model"]["bpe_fast"]["options"] |= as_stored
     assert Tokenizer.load(written(content, tmp_path)).pretokenizer == "llama3"
+
+
+def test_a_token_whose_merge_never_applies_keeps_its_id_when_training_makes_it(tmp_path):
+    names = [*sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet()), "ab", "bc", "abc"]
+    vocabulary = {name: token for token, name in enumerate(names)}
+    theirs = tokenizers.Tokenizer(
+        tokenizers.models.BPE(vocabulary, [("a", "b"), ("b", "c"), ("a", "bc")])
+    )
+    theirs.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
+    theirs.save(str(tmp_path / "old.json"))
+    extended = bpe_fast.train_further(
+        bpe_fast.Tokenizer.load(tmp_path / "old.json"), "abc abc", 260
+    )
+    extended.save(tmp_path / "new.json")
+    assert extended.encode("abc abc").tolist() == [258, 259]
+    assert tokenizers.Tokenizer.from_file(str(tmp_path / "new.json")).encode("abc abc").ids == [
+        258,
+        259,
+    ]

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 import tracemalloc
+from pathlib import Path
 
 import pyarrow as pa
 import pytest
@@ -162,3 +163,21 @@ def test_a_short_encode_that_is_interrupted_spoils_no_later_one(monkeypatch):
         patch.setattr("bpe_fast.models.bpe.encoding.MergeEncoder.encode", lambda *_: 1 / 0)
         tokenizer.encode(" virumque")
     assert tokenizer.decode(tokenizer.encode("arma virumque")) == "arma virumque"
+
+
+@pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="reads Linux's /proc")
+def test_tokenizers_that_encode_little_map_no_memory_of_their_own():
+    """A process may have only 65,530 mappings."""
+    tokenizers = [bpe_fast.train("arma amat arma", 259) for _ in range(201)]
+    counts = []
+    for tokenizer in tokenizers:
+        assert tokenizer.encode_batch(["ama"]).to_pylist() == [tokenizer.encode("ama").tolist()]
+        counts.append(Path("/proc/self/maps").read_text().count("\n"))
+    assert counts[-1] - counts[0] < 200
+
+
+def test_no_lock_of_the_progress_bars_is_taken_unless_one_is_shown(greek, monkeypatch):
+    monkeypatch.setattr("bpe_fast.parallel.tqdm", None)
+    assert len(greek.encode_batch(["λόγος"])) == 1
+    with pytest.raises(TypeError):
+        greek.encode_batch(["λόγος"], progress=True)

@@ -102,7 +102,12 @@ def test_every_alignment_to_words_lanes_and_stretches(pretokenizer):
 
 @pytest.mark.parametrize(
     ("pattern", "has_table"),
-    [(r" ?\p{L}+| ?\p{N}{1,2}|\s+", True), (r"(?s:.{3})", True), (r"(.)\1|\w+", False)],
+    [
+        (r" ?\p{L}+| ?\p{N}{1,2}|\s+", True),
+        (r"(?s:.{3})", True),
+        (r"(.)\1|\w+", False),
+        (r"\p{L}{1,150}|\s", False),
+    ],
 )
 def test_a_users_pattern_runs_on_the_table_if_it_can(pattern, has_table, tiny_blocks):
     assert (scan_table(choose(pattern=pattern)) is not None) == has_table

@@ -65,6 +65,9 @@ def test_training_from_a_finished_tokenizer(command, tmp_path):
     assert "normalizes" in command("encode a.txt --tokenizer model")
     assert "257 tokens already" in command("train a.txt --from model --vocab-size 256", status=1)
     assert "leave --max-words out" in command("train a.txt --from model --max-words 9", status=1)
+    assert "needs --vocab-size" in command("train a.txt --from model", status=1)
+    Path("empty").mkdir()
+    assert "has no tokenizer.json" in command("train a.txt --from empty --vocab-size 300", status=1)
 
 
 @pytest.mark.parametrize("name", COMMANDS)

@@ -25,7 +25,8 @@ class Scratch(NamedTuple):
     """Working memory for encoding some pieces. Its contents on entry do not matter.
 
     Attributes:
-        runs: It has a token for each symbol, a run for each LONGEST_RUN, and PIECES_AT_ONCE more.
+        runs: It has room for as many tokens as there are symbols, and for the runs that those
+            make if they lie in up to PIECES_AT_ONCE pieces.
         board: For merging the runs.
         path: The tokens of a long piece, with an element for each symbol of the longest.
         span: The tokens around a seam. It is as long as `path`.

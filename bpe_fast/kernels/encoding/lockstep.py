@@ -56,7 +56,7 @@ class Board(NamedTuple):
     """Working memory for a batch of runs, each of which lies in a *row* of equal width.
 
     A row is known by its first cell. It ends in a gap, which also serves the next row. Each array
-    has CELLS elements.
+    but `tally` has CELLS elements.
 
     Attributes:
         cells: The tokens.
@@ -67,7 +67,7 @@ class Board(NamedTuple):
         found: For each noted pair, its slot and then the token there, while it is looked up.
         keys: The key of each noted pair.
         states: At the first cell of each row, the state of dropout's random draws.
-        tally: The number of runs of each size, for sorting them.
+        tally: The number of runs of each size up to LONGEST_RUN, for sorting them.
     """
 
     cells: UInt32s

@@ -27,7 +27,8 @@ class MergeTables(NamedTuple):
         characters: The token of a character that is not ASCII, by its bytes as a little-endian
             number. Such a token is what those bytes alone encode to.
         first_split: At `left << 8 | right`, the first merge that can join two such bytes while one
-            of them belongs to a character that is not yet whole, or NO_TOKEN.
+            of them belongs to a character that is not yet whole, or NO_TOKEN. If a space is merged
+            with 0xCE before 0xCE is with 0xBB, then " λ" must not start from the token "λ".
         lengths: The length of each token in symbols.
         ids: For each token, the id that users see. A token with a negative id is left out of the
             output.

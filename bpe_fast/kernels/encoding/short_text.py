@@ -72,7 +72,8 @@ class TextKit(NamedTuple):
         scratch: Working memory for encoding the new pieces.
         ids: The result, padded.
         longest: The most bytes that a text may have.
-        most_known: Once the cache's pieces come to more bytes than this, it may lack room.
+        most_pieces: Once the cache has more pieces than this, it may lack room for a text.
+        most_bytes: The same for the bytes of those pieces.
     """
 
     cutting: CutKit
@@ -83,7 +84,8 @@ class TextKit(NamedTuple):
     scratch: Scratch
     ids: Ids
     longest: int
-    most_known: int
+    most_pieces: int
+    most_bytes: int
 
 
 @kernel
@@ -108,7 +110,8 @@ def encode_text(bundle: Any, text: bytes) -> int:
     kit: TextKit = unpacked(bundle)
     used, bounds = kit.cache.table.used, kit.cutting.bounds
     n_known = used[N_PIECES]
-    if len(text) > kit.longest or kit.cache.table.offsets[n_known] > kit.most_known:
+    is_full = n_known > kit.most_pieces or kit.cache.table.offsets[n_known] > kit.most_bytes
+    if is_full or len(text) > kit.longest:
         return NO_ROOM
     n_pieces = _cut(kit.cutting, text)
     if n_pieces == INVALID:

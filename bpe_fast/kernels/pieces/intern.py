@@ -51,7 +51,7 @@ class HashTable(NamedTuple):
     *long*, and is compared by its text instead of its key.
 
     Attributes:
-        slots: A table as in `slots`. The array has four elements for each piece that has room.
+        slots: As `kernels/slots.py` describes. There are four for each piece that has room.
         rows: For each entry, ROW_WORDS words: its key, and a payload that starts as zeros. Entry 0
             and long pieces have zeros for a key, which match no piece.
         hashes: The hash of each piece, by its number, from which more slots can be filled.

@@ -46,7 +46,7 @@ class PairIndex(NamedTuple):
             TIE_BREAKER that it had when it arose.
         counts: For each entry, how often the pair now occurs in the corpus.
         hashes: For each entry, the hash of the pair's key.
-        slots: A table as in `slots`, to find a pair by its key, four times as long as `pairs`.
+        slots: They find a pair by its key, as in `kernels/slots.py`. Each row of `pairs` has four.
         sites: Each pair's sites are among `sites[HEAD:END]`, in rising order. Some of those may
             since have been lost to other merges.
         queue: A heap as in `heap`, of (count, tie-breaker, entry). It is as long as `pairs`.

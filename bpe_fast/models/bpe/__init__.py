@@ -93,6 +93,11 @@ class Bpe(Model):
         sizes = np.diff(rows.offsets)
         new = learn(Counted(tokens, counts), sizes, start, n_new, options, text.progress)
         grown = Bpe(start.extended(new, options.keeps_ids))
+        if options.keeps_ids and len(set(made := grown.vocabulary.merged_bytes)) < len(made):
+            # A token was made again because its old merge never applies. It should keep its id.
+            live = Bpe(stored.without_dead_merges(start))
+            if len(live.vocabulary.merges) < len(start.merges):
+                return live.trained(text, pretokenizer, size, options)
         if len(new) == n_new and grown.size < size:  # some merges made tokens that had ids already
             return grown.trained(text, pretokenizer, size, options)
         return grown

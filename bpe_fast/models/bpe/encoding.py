@@ -79,7 +79,10 @@ class MergeEncoder(PieceEncoder):
 
     @cached_property
     def _tables_for_dropout(self) -> MergeTables:
-        """Tables with which no merge is skipped, since dropout may pass over any of them."""
+        """Tables with which no merge is skipped, since dropout may pass over any of them.
+
+        They say that the first merge can split any character, so only base tokens start whole.
+        """
         never_whole = np.full_like(self._tables.first_split, self._vocabulary.first_merge)
         return self._tables._replace(first_split=never_whole)
 

@@ -28,8 +28,10 @@ class OneCallEncoder:
         self._vocabulary, self._merges, self._table, self._seeds = vocabulary, merges, table, seeds
         known = np.flatnonzero(vocabulary.ids[:256] != ABSENT).tolist()
         self._known_bytes = bytes(known) if vocabulary.lacks_bytes else None
-        self._cache, self._longest = seeds.copy(), 0
-        self._make_room(1 << 10)
+        # Only the seeds know the tokens that `ignore_merges` gives. Others can wait for them.
+        empty = PieceCache(seeds.arrays.ids.dtype.type)
+        self._cache, self._longest = seeds.copy() if vocabulary.ignore_merges else empty, 0
+        self._make_room(1 << 8)
 
     def encode(self, text: bytes) -> Ids | None:
         """Return the ids of a text, or None if it is not UTF-8."""
@@ -47,10 +49,13 @@ class OneCallEncoder:
         if self._cache.table.n_bytes > self._cache.most_kept:
             self._cache = self._seeds.copy()
         self._longest = longest = max(self._longest, power_of_two(size))
-        cache, n_known = self._cache, self._cache.table.n_bytes
-        most_known = min(4 * n_known + longest, cache.most_kept)
-        room = most_known - n_known + longest  # a byte makes at most one piece and one id
-        cache.reserve(room, room, 1, room)
+        cache, table = self._cache, self._cache.table
+        most_pieces = 2 * len(table) + longest
+        n_pieces, n_bytes = (
+            most_pieces - len(table) + longest,
+            cache.most_kept - table.n_bytes + longest,
+        )
+        cache.reserve(n_pieces, n_bytes, 1, n_bytes)  # a byte makes at most one piece and one id
         self._ids = np.empty(longest + PADDING, cache.arrays.ids.dtype)
         self._few_ids = [self._ids[:n] for n in range(_FEW_IDS)]
         kit = TextKit(
@@ -62,6 +67,7 @@ class OneCallEncoder:
             scratch=scratch_for(longest),
             ids=self._ids,
             longest=longest,
-            most_known=most_known,
+            most_pieces=most_pieces,
+            most_bytes=cache.most_kept,
         )
         self._kernel = with_bundle(encode_text, kit, b"")

@@ -89,3 +89,10 @@ def _merges(section: Json, units: list[str], ignore_merges: bool) -> list[tuple[
     if not ignore_merges and are_in_order(merges, units):
         return merges
     return live_merges(merges, units)
+
+
+def without_dead_merges(vocabulary: Vocabulary) -> Vocabulary:
+    """Return a byte-level vocabulary with the same ids, less the merges that can never apply."""
+    section = section_of(vocabulary)
+    section["merges"] = live_merges(list(map(tuple, section["merges"])), vocabulary.unit.byte_names)
+    return vocabulary_of(section, vocabulary.added_tokens, vocabulary.unit)

@@ -31,9 +31,7 @@ from bpe_fast.streaming.counting import TOO_MANY_PIECES
 _MAX_POSITIONS = (1 << 32) - 1  # sites are uint32
 _FIRST_SLOTS = 1 << 12
 _WIDEST_SQUARE = 1024  # tokens, beyond which their first pairs are tallied in a hash table
-_CAUTION = (
-    4  # how much rarer than the nth of the first pairs the nth merge is likely to be, at most
-)
+_CAUTION = 4  # the last of n merges is seldom this many times rarer than the nth first pair
 
 
 class _FirstPairs(NamedTuple):

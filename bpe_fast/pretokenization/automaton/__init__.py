@@ -25,7 +25,7 @@ __all__ = ["INVALID_BYTE", "Automaton", "UnsupportedPatternError", "derive"]
 
 INVALID_BYTE = 0xDC80  # the first of the 128 code points that stand for bytes that are not UTF-8
 
-_MOST_STATES = 200  # since each takes some hundred kilobytes in the scanner's table
+_MOST_STATES = 200  # since each takes up to a megabyte in the scanner's table
 _MOST_PENDING = 31  # since the scanner has five bits for the number of cuts to drop
 _MOST_STEPS = 300_000  # of about a microsecond each
 
