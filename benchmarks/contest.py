@@ -11,9 +11,11 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 _STATUS = Path("/proc/self/status")
+_WARM_BYTES = 1 << 29
 _LONG = 2  # if the warm-up takes more seconds than this, there are fewer rounds
 
 
@@ -54,6 +56,13 @@ class _Child:
         cls.contestant.prepare()
 
     @classmethod
+    def prepare_in_a_race(cls):
+        cls.prepare()
+        # A virtual machine's host takes back pages that lie free for seconds, and returns them
+        # slowly. That would count against whoever runs after a slow contestant.
+        np.ones(_WARM_BYTES, np.uint8)
+
+    @classmethod
     def run(cls):
         began = time.perf_counter()
         cls.result = cls.contestant.run()
@@ -91,8 +100,8 @@ def _call(process, step, *arguments):
     return process.submit(step, *arguments).result()
 
 
-def _seconds(process):
-    _call(process, _Child.prepare)
+def _seconds(process, prepare=_Child.prepare_in_a_race):
+    _call(process, prepare)
     return _call(process, _Child.run)
 
 
@@ -114,7 +123,7 @@ def race(benchmark, group, contestants, rounds=5):
         for name in others:
             if not (contestants[name].is_slow and seconds[name]):
                 seconds[name].append(_seconds(processes[name]))
-        _call(processes[first], _Child.prepare)
+        _call(processes[first], _Child.prepare_in_a_race)
 
     def run_first():
         seconds[first].append(_call(processes[first], _Child.run))
@@ -136,7 +145,7 @@ def measure(benchmark, group, name, contestant):
     benchmark.group, benchmark.name = group, name
     with _new_process(name) as process:
         _call(process, _Child.enter, contestant)
-        rounds = 1 if contestant.is_slow else 3 if _seconds(process) > _LONG else 5
+        rounds = 1 if contestant.is_slow else 3 if _seconds(process, _Child.prepare) > _LONG else 5
         prepare, run = (partial(_call, process, step) for step in (_Child.prepare, _Child.run))
         benchmark.pedantic(run, setup=prepare, rounds=rounds)
         benchmark.extra_info["peak_megabytes"] = _call(process, megabytes, "VmHWM")
