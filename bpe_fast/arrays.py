@@ -87,6 +87,11 @@ def ragged_of(rows: list[bytes], dtype: Any = np.uint8) -> Ragged[NDArray[Any], 
     return Ragged(values, offsets_of(sizes // values.itemsize))
 
 
+def as_pieces(strings: Strings) -> Pieces:
+    """Return padded strings that come to under 4 GiB as pieces, without copying their bytes."""
+    return Ragged(read_only(strings.values), strings.offsets.astype(np.uint32))
+
+
 def padded(array: NDArray[Scalar]) -> NDArray[Scalar]:
     """Return a writable copy of a flat array, with `PADDING` zeros added for kernels to overrun."""
     return np.append(array, np.zeros(PADDING, array.dtype))

@@ -1,4 +1,4 @@
-"""Join chosen rows of a ragged table: the ids of pieces when encoding, or the bytes of ids."""
+"""Join chosen rows of a ragged table: the bytes of ids, or their ids at a smaller size."""
 
 from bpe_fast.arrays import Ids, Int64s, Integers
 from bpe_fast.kernels.jit import inline, kernel

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from bpe_fast.arrays import Counted, Pieces, Ragged, UInt8s, UInt32s
+from bpe_fast.arrays import Counted, Pieces, UInt8s, UInt32s, as_pieces
 from bpe_fast.errors import InputError
 from bpe_fast.pretokenization.patterns import Pretokenizer
 from bpe_fast.pretokenization.scanner import Scanner
@@ -82,8 +82,7 @@ def _refined(matches: Counted[UInt8s], pretokenizer: Pretokenizer) -> Counted[UI
     """Apply the pre-tokenizer's steps to the distinct matches, and count the resulting pieces."""
     if not pretokenizer.steps:
         return matches
-    text, offsets = matches.rows
-    pieces, groups = pretokenizer.refine(Ragged(text, offsets.astype(np.uint32)))
+    pieces, groups = pretokenizer.refine(as_pieces(matches.rows))
     table = PieceTable()
     numbers = table.add(pieces)
     counts = np.zeros(len(table), np.int64)

@@ -1,4 +1,4 @@
-"""Look rows up in a table and join them: the ids of pieces, or the bytes of ids.
+"""Look rows up in a table and join them: the bytes of ids, or their ids at a smaller size.
 
 In each function `chosen` lists rows of `table`, which must be padded and have all those rows. The
 result has, for each row of `chosen`, those rows of the table laid end to end.

@@ -59,7 +59,10 @@ class PieceCache:
         return Ragged(ids[:-PADDING], id_offsets)
 
     def reserve(self, n_pieces: int, n_bytes: int, n_texts: int, n_ids: int = 0) -> None:
-        """Make room for a block of this size, all of whose pieces may be new and have `n_ids`."""
+        """Make room for a block of so many pieces, bytes and texts, even if all its pieces are new.
+
+        `n_ids` is for a kernel that stores the new pieces' ids itself: how many there may be.
+        """
         self.table.reserve(n_pieces, n_bytes)
         old, size = self.arrays, len(self.table)
         n_known_ids = old.id_offsets[size]

@@ -7,7 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bpe_fast.arrays import IdRows, Ids, Int64s, PieceGroups, Pieces, Ragged, ragged_of, read_only
+from bpe_fast.arrays import (
+    IdRows,
+    Ids,
+    Int64s,
+    PieceGroups,
+    Pieces,
+    Ragged,
+    as_pieces,
+    ragged_of,
+)
 from bpe_fast.pretokenization.patterns import Pretokenizer
 from bpe_fast.pretokenization.scanner import Scanner
 from bpe_fast.streaming.blocks import Block
@@ -17,7 +26,7 @@ from bpe_fast.streaming.special_tokens import NO_SPECIAL
 from bpe_fast.streaming.texts import batch_of_one
 
 _MOST_REMEMBERED = 1 << 26  # bytes of distinct pieces after which a thread starts a new table
-_MOST_PARTS_A_BYTE = 4  # and so ids, for a lone capital that gets two markers and a space
+_MOST_PARTS_A_BYTE = 4  # for a lone capital that gets two markers and a space
 
 
 class Encoded(NamedTuple):
@@ -105,11 +114,10 @@ class CachingWorker(Worker):
 def seeded_cache(job: Job) -> PieceCache:
     """Return a cache of the pieces that the model expects, so that no thread need encode those."""
     piece_encoder = job.new_piece_encoder()
-    text, offsets = ragged_of(piece_encoder.likely_pieces())
-    pieces = Ragged(read_only(text), offsets.astype(np.uint32))
+    pieces = as_pieces(ragged_of(piece_encoder.likely_pieces()))
     cache = PieceCache(piece_encoder.dtype)
     encode_new = partial(_encode_matches, job.pretokenizer, piece_encoder)
-    cache.encode(Ragged(pieces, np.array([0, len(offsets) - 1])), encode_new)
+    cache.encode(Ragged(pieces, np.array([0, len(pieces.offsets) - 1])), encode_new)
     return cache
 
 

@@ -12,6 +12,7 @@ from bpe_fast.arrays import (
     Integers,
     Pieces,
     Ragged,
+    as_pieces,
     id_dtype,
     offsets_of,
     padded,
@@ -96,9 +97,8 @@ class WordMergeEncoder(PieceEncoder):
     def __init__(self, vocabulary: Vocabulary, tables: MergeTables) -> None:
         self._merger, self._n_words = MergeEncoder(vocabulary, tables), len(vocabulary.base_tokens)
         self._tables, self._has_merges = tables, len(vocabulary.merges) > 0
-        text, offsets = ragged_of(list(vocabulary.base_tokens))
         self._words = PieceTable()  # in which the words get the first numbers
-        self._words.add(Ragged(text, offsets.astype(np.uint32)))
+        self._words.add(as_pieces(ragged_of(list(vocabulary.base_tokens))))
 
     def encode(self, pieces: Pieces) -> IdRows:
         numbers, starts = self._words.add(pieces), pieces.offsets[:-1]

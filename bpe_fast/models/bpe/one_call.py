@@ -51,11 +51,10 @@ class OneCallEncoder:
         self._longest = longest = max(self._longest, power_of_two(size))
         cache, table = self._cache, self._cache.table
         most_pieces = 2 * len(table) + longest
-        n_pieces, n_bytes = (
-            most_pieces - len(table) + longest,
-            cache.most_kept - table.n_bytes + longest,
-        )
-        cache.reserve(n_pieces, n_bytes, 1, n_bytes)  # a byte makes at most one piece and one id
+        # A full cache must still take one text, and a byte makes at most one piece and one id.
+        new_pieces = most_pieces - len(table) + longest
+        new_bytes = cache.most_kept - table.n_bytes + longest
+        cache.reserve(new_pieces, new_bytes, n_texts=1, n_ids=new_bytes)
         self._ids = np.empty(longest + PADDING, cache.arrays.ids.dtype)
         self._few_ids = [self._ids[:n] for n in range(_FEW_IDS)]
         kit = TextKit(

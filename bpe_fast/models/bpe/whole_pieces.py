@@ -11,6 +11,7 @@ from bpe_fast.arrays import (
     Pieces,
     Ragged,
     UInt8s,
+    as_pieces,
     offsets_of,
     padded,
     ragged_of,
@@ -28,8 +29,7 @@ class WholeTokens:
 
     def __init__(self, ids: Mapping[bytes, int]) -> None:
         self.pieces = list(ids)
-        text, offsets = ragged_of(self.pieces)
-        self._tokens = Ragged(text, offsets.astype(np.uint32))
+        self._tokens = as_pieces(ragged_of(self.pieces))
         self._ids = np.array([*ids.values(), NOT_WHOLE])
 
     def ids_of(self, pieces: Pieces) -> Int64s:
@@ -41,7 +41,7 @@ class WholeTokens:
     def without(self, pieces: Counted[UInt8s]) -> Counted[UInt8s]:
         """Return the counted pieces that are none of these tokens, and so need merges."""
         (text, offsets), lengths = pieces.rows, np.diff(pieces.rows.offsets)
-        is_kept = self.ids_of(Ragged(text, offsets.astype(np.uint32))) == NOT_WHOLE
+        is_kept = self.ids_of(as_pieces(pieces.rows)) == NOT_WHOLE
         kept = padded(text[: offsets[-1]][np.repeat(is_kept, lengths)])
         return Counted(Ragged(kept, offsets_of(lengths[is_kept])), pieces.counts[is_kept])
 
