@@ -55,7 +55,7 @@ class Ours(Steps):
     def build(self, device):
         shape, recipe = self.preset.shape, self.preset.recipe
         model = gpt.GPT(shape, self.vocab_size, self.context).to(device)
-        compiled = self.compiled and compiling.is_possible(shape, device)
+        compiled = self.compiled and not compiling.missing_tool(device)
         trainer = Trainer(model, recipe, np.ones_like(self.batch[:, 1:], bool), compiled)
         return lambda: trainer.step(self.batch, recipe.steps // 4)
 

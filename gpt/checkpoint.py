@@ -50,7 +50,7 @@ def load_checkpoint(path: StrPath, trainer: Trainer, identity: dict[str, Any]) -
             optimizer.state[parameter] = {name: value.to(parameter.device) for name, value in state}
     if header["scaler"]:
         trainer.scaler.load_state_dict(header["scaler"])
-    can_compile = compiling.is_possible(trainer.model.shape, trainer.model.device)
+    can_compile = not compiling.missing_tool(trainer.model.device)
     trainer.compiled = header["compiled"] and can_compile  # as before, since it rounds otherwise
     return header["log"]
 

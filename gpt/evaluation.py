@@ -1,19 +1,19 @@
-"""Compute a model's loss on held-out tokens, in float32."""
+"""Compute a model's loss on held-out tokens."""
 
 from collections.abc import Callable
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 
 from bpe_fast.arrays import Bools, Float32s, Int64s, Integers
 from bpe_fast.errors import InputError
-from gpt.head import rows_at_once
 from gpt.model import GPT
 from gpt.windows import cut_windows, on_device
+from gpt.working_copy import WorkingCopy
 
 # Activations held at once: on a CPU what fits its cache, on a GPU what keeps it busy.
-_NUMBERS_AT_ONCE = {"cpu": 1 << 20, "cuda": 1 << 27}
+_NUMBERS_AT_ONCE_ON_A_CPU = 1 << 20
+_NUMBERS_AT_ONCE_ON_A_GPU = 1 << 27
 
 
 @torch.inference_mode()
@@ -23,6 +23,7 @@ def window_losses(
     starts: Int64s,
     scored: Bools,
     on_progress: Callable[[float], object] = lambda share: None,
+    dtype: torch.dtype = torch.float32,
 ) -> Float32s:
     """Return the loss in nats of chosen tokens in windows of a text, window by window.
 
@@ -33,24 +34,25 @@ def window_losses(
         scored: A mask of shape (windows, length). Where `scored[w, k]` is set, the token at
             `starts[w] + k + 1` is scored, given the window's tokens before it.
         on_progress: Called after each batch with that batch's share of the work.
+        dtype: The precision to compute in.
 
     Returns:
         A flat array with a loss for each set entry of `scored`, in row-major order.
     """
     model.eval()
     device, length = model.device, scored.shape[1]
-    batch_size = max(_NUMBERS_AT_ONCE[device.type] // (4 * model.shape.width * length), 1)
-    rows = rows_at_once(model.vocab_size, device)
+    at_once = _NUMBERS_AT_ONCE_ON_A_CPU if device.type == "cpu" else _NUMBERS_AT_ONCE_ON_A_GPU
+    batch_size = max(at_once // (4 * model.shape.width * length), 1)
+    working = WorkingCopy(model, dtype, min(batch_size, len(starts)) * length)
     losses, done = torch.empty(int(scored.sum()), device=device), 0
     for first in range(0, len(starts), batch_size):
         batch = slice(first, first + batch_size)
         windows = on_device(cut_windows(tokens, starts[batch], length + 1), device)
         wanted = on_device(np.flatnonzero(scored[batch]), device)
-        hidden = model.body(model.embedding(windows[:, :-1])).flatten(0, 1)[wanted]
+        hidden = working.model.body(working.embed(windows[:, :-1])).flatten(0, 1)[wanted]
         targets = windows[:, 1:].flatten()[wanted]
-        for x, right in zip(hidden.split(rows), targets.split(rows), strict=True):
-            losses[done : done + len(x)] = F.cross_entropy(model.head(x), right, reduction="none")
-            done += len(x)
+        losses[done : done + len(wanted)] = working.head.losses(hidden, targets)
+        done += len(wanted)
         on_progress(len(windows) / len(starts))
     return losses.cpu().numpy()
 
@@ -60,6 +62,7 @@ def token_losses(
     tokens: Integers,
     context: int | None = None,
     on_progress: Callable[[float], object] = lambda share: None,
+    dtype: torch.dtype = torch.float32,
 ) -> Float32s:
     """Return the model's loss on every token of a text but the first.
 
@@ -71,6 +74,8 @@ def token_losses(
         tokens: The ids of the text, as a one-dimensional array.
         context: The length of a window in tokens, if it is to be less than the model's context.
         on_progress: Called after each batch with that batch's share of the work.
+        dtype: The precision to compute in. Half precision is faster where the hardware has it. It
+            moves a single token's loss by a few hundredths of a nat, and their mean hardly at all.
 
     Returns:
         The negative log-probability, in nats, of each of `tokens[1:]`.
@@ -93,4 +98,4 @@ def token_losses(
     starts = np.append(np.arange(0, last_start, max(length // 2, 1)), last_start)
     already_scored = np.append(0, length - np.diff(starts))
     is_new = np.arange(length) >= already_scored[:, None]
-    return window_losses(model, tokens, starts, is_new, on_progress)
+    return window_losses(model, tokens, starts, is_new, on_progress, dtype)

@@ -1,85 +1,84 @@
-"""Compute the training loss of the head, the layer that turns hidden states into logits.
+"""Compute the losses and gradients of the head, the layer that turns hidden states into logits.
 
 With a large vocabulary the logits take most of a step's memory and much of its time. So they are
-made, turned into gradients and dropped one block of rows at a time.
+made, used and dropped one block of rows at a time, always in the same memory.
 """
 
-from collections.abc import Callable
-from typing import Any
+import math
+from collections.abc import Iterator
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-# On a CPU what stays in its cache; on a GPU what keeps it busy.
-_LOGITS_AT_ONCE = {"cpu": 1 << 22, "cuda": 1 << 28}
+_LOGITS_AT_ONCE_ON_A_CPU = 1 << 22  # which stay in its cache
+_LOGITS_AT_ONCE_ON_A_GPU = 1 << 28  # which keep it busy
 _FEWEST_ROWS = 240  # since each block reads and writes all of the head's gradient
-_MOST_ROWS = 8192  # so that sums over a block stay within the range of float16
-
-CrossEntropy = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
+_ALIGNMENT = 64  # tokens: the fast matrix products need rows that start at round addresses
 
 
-def rows_at_once(vocab_size: int, device: torch.device) -> int:
-    """Return for how many tokens to compute logits at a time, so as to bound their memory."""
-    return min(max(_LOGITS_AT_ONCE[device.type] // vocab_size, _FEWEST_ROWS), _MOST_ROWS)
+class Head:
+    """A copy of a model's head in the precision of the work, padded to a round number of tokens.
 
+    In the code, `by_x` is the gradient of the loss with respect to `x`.
 
-def cross_entropy(logits: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-    """Return the summed loss in nats, and its gradient with respect to the logits.
-
-    `logits` has the shape (tokens, vocabulary), and may be overwritten. `targets` has the right id
-    for each token.
-    """
-    if logits.dtype == torch.float32:
-        probabilities = torch.softmax(logits, 1, out=logits)
-    else:
-        probabilities = logits.softmax(1, dtype=torch.float32)
-    right = probabilities.gather(1, targets[:, None])
-    loss = -right.clamp(min=torch.finfo(torch.float32).tiny).log().sum()
-    gradient = probabilities.to(logits.dtype)
-    return loss, gradient.scatter_(1, targets[:, None], (right - 1).to(logits.dtype))
-
-
-class HeadLoss(torch.autograd.Function):
-    """The summed cross-entropy of the logits `hidden @ weight.T + bias`.
-
-    Call it as `HeadLoss.apply(hidden, weight, bias, targets, cross_entropy)`. `hidden` has the
-    shape (tokens, width), `bias` may be None, and `targets` has an id for each token. The last
-    argument is this module's `cross_entropy`, compiled or not.
-
-    The products are taken in the dtype of `hidden`. The forward pass computes the gradients too,
-    and the backward pass only scales them. In the code, `by_x` is the gradient with respect to `x`.
+    Args:
+        layer: The model's own head, in float32.
+        dtype: The precision of the matrix products, which the hidden states must have too.
+        most_rows: The most hidden states that any call will be given.
     """
 
-    @staticmethod
-    def forward(
-        ctx: Any,
-        hidden: Tensor,
-        weight: Tensor,
-        bias: Tensor | None,
-        targets: Tensor,
-        cross_entropy: CrossEntropy,
-    ) -> Tensor:
-        matrix = weight.to(hidden.dtype)
-        by_hidden, by_weight = torch.empty_like(hidden), torch.zeros_like(weight)
-        by_bias = None if bias is None else torch.zeros_like(bias)
-        total, rows = weight.new_zeros(()), rows_at_once(len(weight), weight.device)
-        buffer = hidden.new_empty(min(rows, len(hidden)), len(weight))  # fresh pages are slow
-        for x, wanted, by_x in zip(
-            *(whole.split(rows) for whole in (hidden, targets, by_hidden)), strict=True
-        ):
-            logits = torch.mm(x, matrix.T, out=buffer[: len(x)])
-            loss, by_logits = cross_entropy(logits if bias is None else logits.add_(bias), wanted)
-            total += loss
-            torch.mm(by_logits, matrix, out=by_x)
-            if x.dtype == by_weight.dtype:
-                by_weight.addmm_(by_logits.T, x)
-            else:
-                by_weight += by_logits.T @ x
-            if by_bias is not None:
-                by_bias += by_logits.sum(0)
-        ctx.save_for_backward(by_hidden, by_weight, by_bias)
-        return total
+    def __init__(self, layer: nn.Linear, dtype: torch.dtype, most_rows: int) -> None:
+        self._layer, self._vocab_size = layer, layer.out_features
+        padded = math.ceil(self._vocab_size / _ALIGNMENT) * _ALIGNMENT
+        at_once = _LOGITS_AT_ONCE_ON_A_CPU if layer.weight.is_cpu else _LOGITS_AT_ONCE_ON_A_GPU
+        n_blocks = math.ceil(most_rows / max(at_once // padded, _FEWEST_ROWS)) or 1
+        self._matrix = layer.weight.new_zeros(padded, layer.in_features, dtype=dtype)
+        self._by_matrix = torch.empty_like(self._matrix)
+        self._logits = self._matrix.new_empty(math.ceil(most_rows / n_blocks) or 1, padded)
 
-    @staticmethod
-    def backward(ctx: Any, by_total: Tensor) -> tuple[Tensor | None, ...]:
-        return *(None if by is None else by * by_total for by in ctx.saved_tensors), None, None
+    @torch.no_grad()
+    def refresh(self) -> None:
+        """Copy the model's present weights."""
+        self._matrix[: self._vocab_size] = self._layer.weight
+
+    @torch.no_grad()
+    def losses(self, hidden: Tensor, targets: Tensor) -> Tensor:
+        """Return the loss in nats of each target, from hidden states of shape (tokens, width)."""
+        losses = hidden.new_empty(len(hidden), dtype=torch.float32)
+        for rows, logits in self._blocks(hidden):
+            log_probabilities = logits.log_softmax(1, dtype=torch.float32)
+            losses[rows] = -log_probabilities.gather(1, targets[rows, None])[:, 0]
+        return losses
+
+    @torch.no_grad()
+    def backward(self, hidden: Tensor, targets: Tensor, scale: Tensor) -> tuple[Tensor, Tensor]:
+        """Add the gradient of `scale` times the summed loss to that of the model's head.
+
+        Returns:
+            The summed loss in nats, and the gradient with respect to `hidden`.
+        """
+        weight, bias, real = self._layer.weight, self._layer.bias, slice(self._vocab_size)
+        assert weight.grad is not None
+        by_hidden, scaled = torch.empty_like(hidden), hidden * scale
+        chances = hidden.new_empty(len(hidden), 1)  # that the model gives to the targets
+        for rows, logits in self._blocks(hidden):
+            probabilities = torch.softmax(logits, 1, out=logits)
+            torch.gather(probabilities, 1, targets[rows, None], out=chances[rows])
+            by_logits = probabilities.scatter_(1, targets[rows, None], chances[rows] - 1)
+            torch.mm(by_logits, self._matrix, out=by_hidden[rows])
+            weight.grad += torch.mm(by_logits.T, scaled[rows], out=self._by_matrix)[real]
+            if bias is not None and bias.grad is not None:
+                bias.grad += by_logits.sum(0)[real].float() * scale
+        kind = torch.finfo(chances.dtype)
+        loss = -chances.float().clamp(min=max(kind.tiny * kind.eps, 1e-37)).log().sum()
+        return loss, by_hidden.mul_(scale)
+
+    def _blocks(self, hidden: Tensor) -> Iterator[tuple[slice, Tensor]]:
+        """Yield each block's rows and their logits, which the next block overwrites."""
+        for first in range(0, len(hidden), len(self._logits)):
+            rows = slice(first, first + len(self._logits))
+            logits = torch.mm(hidden[rows], self._matrix.T, out=self._logits[: len(hidden[rows])])
+            if self._layer.bias is not None:
+                logits[:, : self._vocab_size] += self._layer.bias.to(logits.dtype)
+            logits[:, self._vocab_size :].fill_(-math.inf)
+            yield rows, logits

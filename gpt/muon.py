@@ -4,10 +4,14 @@
 time. This one takes the precision as an argument, and stacks matrices of the same shape.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
+
+from gpt.graphs import Lanes
 
 # Each quintic is the nearest to 1 over what the one before it leaves, from [0.02, 1.02] at first
 # (the method of Amsel et al., "The Polar Express"). Together they take that range to 1 ± 0.11.
@@ -37,9 +41,12 @@ class Muon(torch.optim.Optimizer):
     `dtype` is the precision in which the updates are orthogonalised.
     """
 
+    # So `GradScaler` sets `found_inf` on the device, and does not wait to read it.
+    _step_supports_amp_scaling = True
+
     def __init__(
         self,
-        matrices: Iterable[Tensor],
+        matrices: Sequence[Tensor],
         dtype: torch.dtype,
         lr: float,
         momentum: float,
@@ -50,20 +57,30 @@ class Muon(torch.optim.Optimizer):
             by_shape.setdefault(matrix.shape, []).append(matrix)
         groups = [{"params": stack} for stack in by_shape.values()]
         super().__init__(groups, {"lr": lr, "momentum": momentum, "weight_decay": weight_decay})
-        self._dtype = dtype
+        self._dtype, self._lanes = dtype, Lanes(matrices[0].device, len(groups))
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
-        for group in self.param_groups:
-            matrices = group["params"]
-            gradients = torch.stack([matrix.grad for matrix in matrices])
-            state = self.state[matrices[0]]
-            if not state:
-                state["momentum"] = torch.zeros_like(gradients)
-            state["momentum"].lerp_(gradients, 1 - group["momentum"])
-            nesterov = gradients.lerp_(state["momentum"], group["momentum"])
-            updates = orthogonalize(nesterov.to(self._dtype))
-            rows, columns = matrices[0].shape
-            step_size = group["lr"] * max(1, rows / columns) ** 0.5
-            torch._foreach_mul_(matrices, 1 - group["lr"] * group["weight_decay"])
-            torch._foreach_sub_(matrices, updates.float().contiguous().unbind(), alpha=step_size)
+        self._lanes.run([partial(self._update, group) for group in self.param_groups])
+
+    def _update(self, group: dict[str, Any]) -> None:
+        """Update one stack of matrices of the same shape."""
+        matrices, rate, intake = group["params"], group["lr"], 1 - group["momentum"]
+        gradients = torch.stack([matrix.grad for matrix in matrices])
+        if (found_inf := getattr(self, "found_inf", None)) is not None:
+            is_taken = found_inf == 0  # a step in which float16 overflowed must change nothing
+            gradients, rate, intake = (
+                gradients.where(is_taken, 0),
+                rate * is_taken,
+                intake * is_taken,
+            )
+        state = self.state[matrices[0]]
+        if not state:
+            state["momentum"] = torch.zeros_like(gradients)
+        state["momentum"].lerp_(gradients, intake)
+        nesterov = gradients.lerp_(state["momentum"], group["momentum"])
+        updates = gradients.copy_(orthogonalize(nesterov.to(self._dtype)))
+        rows, columns = matrices[0].shape
+        updates *= rate * max(1, rows / columns) ** 0.5
+        torch._foreach_mul_(matrices, 1 - rate * group["weight_decay"])
+        torch._foreach_sub_(matrices, updates.unbind())

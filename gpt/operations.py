@@ -14,7 +14,7 @@ def dropout(x: Tensor, share: float) -> Tensor:
 
     On a CPU each random number serves four elements, which is ten times as fast as torch's dropout.
     """
-    if not share or x.is_cuda:
+    if not share or not x.is_cpu:
         return F.dropout(x, share) if share else x
     *rows, columns = x.shape
     numbers = torch.randint(-(2**63), 2**63 - 1, (*rows, -(-columns // 4)))
@@ -29,10 +29,10 @@ def attend(queries: Tensor, keys: Tensor, values: Tensor, dropped: float) -> Ten
     dropout rate of the attention weights.
     """
     time, channels = queries.shape[2:]
-    if queries.is_cuda or not (queries.requires_grad and (dropped or time <= _SHORT)):
+    if not queries.is_cpu or not (queries.requires_grad and (dropped or time <= _SHORT)):
         return F.scaled_dot_product_attention(
             queries, keys, values, is_causal=time > 1, dropout_p=dropped
         )
-    future = torch.full((time, time), -math.inf).triu(1)
+    future = queries.new_full((time, time), -math.inf).triu(1)
     weights = ((queries * channels**-0.5) @ keys.mT + future).softmax(-1)
     return dropout(weights, dropped) @ values

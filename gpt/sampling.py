@@ -56,17 +56,18 @@ def sample(
     if not len(prompt) or not 0 <= min(prompt) <= max(prompt) < model.vocab_size:
         raise InputError(f"a prompt needs at least one id, and all below {model.vocab_size}")
     check_seed(seed)
-    random = torch.Generator(model.device).manual_seed(seed)
+    # The draws are made on the CPU: a seed then suits any device, and Apple's GPU has no float64.
+    random = torch.Generator().manual_seed(seed)
 
     @torch.inference_mode()
     def continuations() -> Iterator[list[int]]:
         model.eval()
-        ids = torch.tensor([list(map(int, prompt))] * samples, device=model.device)
-        ids = ids[:, -model.context :]
+        ids = torch.tensor([list(map(int, prompt))] * samples)[:, -model.context :]
         while True:
             caches, read = [Cache(model.context) for _ in model.blocks], [ids]
             while caches[0].length < model.context:
-                logits = model.head(model.body(model.embedding(read[-1]), caches)[:, -1])
+                x = model.embedding(read[-1].to(model.device))
+                logits = model.head(model.body(x, caches)[:, -1]).cpu()
                 read.append(draw(logits, temperature, top_k, top_p, random))
                 yield read[-1][:, 0].tolist()
             ids = torch.cat(read, dim=1)[:, -max(model.context // 2, 1) :]
@@ -91,6 +92,6 @@ def draw(
     reach = totals[:, -1:]
     if top_p < 1:
         reach = totals.gather(1, torch.searchsorted(totals, top_p * reach))
-    point = reach * torch.rand(reach.shape, generator=random, device=reach.device)
+    point = reach * torch.rand(reach.shape, generator=random)
     place = torch.searchsorted(totals, point, right=True)
     return place if ids is None else ids.gather(1, place)

@@ -13,6 +13,7 @@ import numpy as np
 import torch
 
 from bpe_fast.arrays import Int64s
+from bpe_fast.errors import InputError
 from bpe_fast.storage import StrPath
 from gpt import compiling, processes
 from gpt.checkpoint import load_checkpoint, save_checkpoint
@@ -103,6 +104,8 @@ def train(
     step_flops = model.shape.flops_per_token(model.vocab_size, model.context) * int(scored.sum())
     if compiled is None:
         compiled = compiling.is_worthwhile(model.shape, step_flops * recipe.steps, model.device)
+    if compiled and (tool := compiling.missing_tool(model.device)):
+        raise InputError(f"compiling needs {tool}: provide that, or turn compiling off")
     with _naming_the_remedy(recipe):
         trainer = Trainer(model, recipe, scored, compiled)
         identity = _identity(windows, seed) if checkpoint else {}  # it reads all the tokens

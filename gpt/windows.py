@@ -25,7 +25,9 @@ def on_device(array: Int64s, device: torch.device) -> torch.Tensor:
     A copy to a GPU goes through pinned memory, so that it does not wait for the work queued there.
     """
     tensor = torch.from_numpy(array)
-    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
+    if device.type == "cuda":
+        return tensor.pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)
 
 
 @dataclass(frozen=True)

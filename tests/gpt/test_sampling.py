@@ -15,11 +15,11 @@ def take(n, *arguments, **options):
 
 @pytest.mark.parametrize("temperature", [0, 1.5])
 def test_it_equals_uncached_sampling_that_forgets_half_a_full_context(model, temperature):
-    random = torch.Generator(model.device).manual_seed(7)
-    ids, first = torch.tensor([[1, 2, 3]] * 4, device=model.device), 0
+    random = torch.Generator().manual_seed(7)
+    ids, first = torch.tensor([[1, 2, 3]] * 4), 0
     for _ in range(20):
         first = first if ids.shape[1] - first <= 8 else ids.shape[1] - 4
-        logits = model(ids[:, first:])[:, -1]
+        logits = model(ids[:, first:].to(model.device))[:, -1].cpu()
         ids = torch.cat([ids, draw(logits, temperature, None, 1, random)], dim=1)
     cached = take(20, model, [1, 2, 3], samples=4, temperature=temperature, seed=7)
     assert cached == ids[:, 3:].tolist()
@@ -37,10 +37,10 @@ def test_it_equals_uncached_sampling_that_forgets_half_a_full_context(model, tem
         (0, None, 1, [0, 1, 0, 0]),
     ],
 )
-def test_draws_have_the_right_chances(device, temperature, top_k, top_p, weights):
-    logits = torch.tensor([[2.0, 4, 1, 3]] * 20_000, device=device).log()
-    ids = draw(logits, temperature, top_k, top_p, torch.Generator(device).manual_seed(0))
-    shares = np.bincount(ids[:, 0].cpu(), minlength=4) / len(ids)
+def test_draws_have_the_right_chances(temperature, top_k, top_p, weights):
+    logits = torch.tensor([[2.0, 4, 1, 3]] * 20_000).log()
+    ids = draw(logits, temperature, top_k, top_p, torch.Generator().manual_seed(0))
+    shares = np.bincount(ids[:, 0], minlength=4) / len(ids)
     np.testing.assert_allclose(shares, np.divide(weights, sum(weights)), rtol=0.06)
 
 

@@ -39,14 +39,15 @@ def assert_a_step_matches_plain_float32(model, tolerance, accumulation=1, compil
 )
 def test_loss_and_gradients(model, precision, monkeypatch, dtype, tolerance, accumulation):
     precision(dtype)
-    monkeypatch.setattr("gpt.head._MOST_ROWS", 5)
+    for name in ("_FEWEST_ROWS", "_LOGITS_AT_ONCE_ON_A_CPU", "_LOGITS_AT_ONCE_ON_A_GPU"):
+        monkeypatch.setattr(f"gpt.head.{name}", 5)
     assert_a_step_matches_plain_float32(model, tolerance, accumulation)
 
 
 @pytest.mark.filterwarnings("ignore")  # torch's, about its own insides
 @pytest.mark.parametrize("model", [False], indirect=True)
 def test_loss_and_gradients_when_compiled(model):
-    if not gpt.compiling.is_possible(model.shape, model.device):
+    if gpt.compiling.missing_tool(model.device):
         pytest.skip("torch cannot compile here")
     tolerance = 1e-4 if training_dtype(model.device) == torch.float32 else 0.15
     assert_a_step_matches_plain_float32(model, tolerance, accumulation=2, compiled=True)
