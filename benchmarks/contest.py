@@ -28,6 +28,9 @@ class Contestant:
 
     is_slow = False
 
+    def set_up(self):
+        """Do what is needed only once, such as compiling. A race's contestants do it together."""
+
     def prepare(self):
         """Set up the next round. This is not timed."""
         pass
@@ -49,6 +52,8 @@ class _Child:
     @classmethod
     def enter(cls, contestant):
         cls.contestant, cls.result = contestant, None
+        if contestant:
+            contestant.set_up()
 
     @classmethod
     def prepare(cls):
@@ -114,8 +119,9 @@ def race(benchmark, group, contestants, rounds=5):
     processes = {name: _kept_process(name) for name in contestants}
     first, *others = contestants
     seconds = {name: [] for name in contestants}
+    for entering in [processes[name].submit(_Child.enter, contestants[name]) for name in processes]:
+        entering.result()
     for name, process in processes.items():
-        _call(process, _Child.enter, contestants[name])
         if not contestants[name].is_slow:
             _seconds(process)
 

@@ -12,8 +12,9 @@ from torch.nn.functional import cross_entropy
 import gpt
 from benchmarks.contest import Contestant
 from gpt import compiling
-from gpt.device import clock, training_dtype
+from gpt.device import training_dtype
 from gpt.trainer import Trainer
+from gpt.windows import on_device
 
 
 @dataclass
@@ -34,16 +35,11 @@ class Steps(Contestant):
         size = self.preset.recipe.batch_size, self.context + 1
         return np.random.default_rng(0).integers(self.vocab_size, size=size)
 
-    @cached_property
-    def step(self):
-        step = self.build(gpt.default_device())
-        for _ in range(2):  # to compile, and to record CUDA graphs
-            step()
-        return step
-
-    def prepare(self):
-        assert self.step
-        clock(gpt.default_device())
+    def set_up(self):
+        self.step = self.build(gpt.default_device())
+        for _ in range(3):  # to compile, and to record CUDA graphs
+            loss = self.step()
+        loss.item()
 
     def run(self):
         return [self.step() for _ in range(self.steps)][-1].item()
@@ -70,7 +66,7 @@ class Plain(Steps):
         scaler = torch.amp.GradScaler(device.type, enabled=dtype == torch.float16)
 
         def step():
-            ids = torch.from_numpy(self.batch).to(device, non_blocking=True)
+            ids = on_device(self.batch, device)
             with torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
                 loss = loss_of(ids[:, :-1].contiguous(), ids[:, 1:].contiguous())
             scaler.scale(loss).backward()

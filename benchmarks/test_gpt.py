@@ -10,8 +10,6 @@ from benchmarks import gpts
 from benchmarks.contest import measure
 from gpt import PRESETS
 
-H100_BF16_FLOPS = 989e12  # dense, for the SXM card
-
 CONTESTANTS = {
     "bpe-fast": (gpts.Ours, True),
     "bpe-fast, eager": (gpts.Ours, False),
@@ -20,7 +18,6 @@ CONTESTANTS = {
     "head by head": (gpts.Classroom, False),
 }
 on_cpu = pytest.mark.skipif(torch.cuda.is_available(), reason="it would run on the GPU")
-on_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
 
 
 def time_steps(benchmark, group, name, preset, vocab_size, context, steps):
@@ -50,19 +47,6 @@ def test_tiny_steps(benchmark, name, vocab_size, context):
     """Time ten steps of the tiny model, with contexts that each cover 256 bytes of Greek."""
     time_steps(
         benchmark, f"10 steps tiny {vocab_size}", name, PRESETS["tiny"], vocab_size, context, 10
-    )
-
-
-@on_cuda
-@pytest.mark.parametrize("name", ["bpe-fast", "transformers, compiled"])
-@pytest.mark.parametrize("vocab_size", [1024, 8192, 32768])
-def test_cuda_steps(benchmark, name, vocab_size):
-    preset = PRESETS["medium"]
-    time_steps(benchmark, f"30 steps medium {vocab_size}", name, preset, vocab_size, 256, 30)
-    flops = 30 * preset.recipe.batch_size * 256 * preset.shape.flops_per_token(vocab_size, 256)
-    share = flops / benchmark.stats.stats.median / H100_BF16_FLOPS
-    benchmark.extra_info["note"] = (
-        f"{share:.0%} of an H100's peak, on {torch.cuda.get_device_name()}"
     )
 
 

@@ -5,7 +5,7 @@ import pytest
 import data_prep
 import experiments
 from benchmarks import texts
-from benchmarks.test_gpt import on_cpu, on_cuda
+from benchmarks.test_gpt import on_cpu
 from experiments import Budget, Study
 
 pytestmark = pytest.mark.filterwarnings("ignore")  # torch.compile warns about its own internals
@@ -33,16 +33,3 @@ def test_quality(benchmark, tmp_path, model, vocab_size, seconds):
         "{test_bpb:.3f} bits per byte after {steps} steps, {train_seconds:.0f} s".format(**row)
     )
     assert row["error"] is None
-
-
-@on_cuda
-def test_cuda_sweep(benchmark, tmp_path):
-    data_prep.build_from_texts(texts.read("code"), corpus := tmp_path / "corpus.arrow")
-    study = Study([1024, 8192, 32768], models=["medium"], seeds=4)
-    benchmark.group, benchmark.name = "12 runs of medium", "sweep"
-    results = benchmark.pedantic(experiments.sweep, [corpus, tmp_path, study])
-    assert results["error"].null_count == 12
-    in_steps = sum(row["tokens_seen"] / row["tokens_per_second"] for row in results.to_pylist())
-    benchmark.extra_info["note"] = (
-        f"{1 - in_steps / benchmark.stats.stats.median:.0%} outside steps"
-    )

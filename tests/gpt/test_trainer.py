@@ -8,6 +8,7 @@ import torch.nn.functional as F
 import gpt
 import gpt.compiling
 from gpt.device import training_dtype
+from gpt.head import Head
 from gpt.muon import orthogonalize
 from gpt.trainer import Trainer
 
@@ -68,3 +69,37 @@ def test_muon_evens_out_singular_values(shape):
     values = torch.linalg.svdvals(orthogonalize(matrices))
     assert 0.85 < values.min() < values.max() < 1.15
     assert not orthogonalize(matrices * 0).any()
+
+
+@pytest.mark.parametrize("vocab_size", [257, 4096, 50_258])
+def test_the_padded_head_has_the_gradients_of_the_plain_one(device, vocab_size):
+    random = torch.Generator().manual_seed(0)
+    layer, hidden = torch.nn.Linear(16, vocab_size), torch.randn(300, 16, generator=random)
+    targets = torch.randint(vocab_size, (300,), generator=random)
+    losses = F.cross_entropy(layer(hidden.requires_grad_()), targets, reduction="none")
+    (losses.sum() / 4).backward()
+    ours = copy.deepcopy(layer).to(device)
+    for weight in ours.parameters():
+        weight.grad = torch.zeros_like(weight)
+    head = Head(ours, torch.float32, most_rows=300)
+    head.refresh()
+    inputs = hidden.detach().to(device), targets.to(device)
+    loss, by_hidden = head.backward(*inputs, torch.tensor(1 / 4, device=device))
+    torch.testing.assert_close(
+        [head.losses(*inputs), loss, by_hidden, ours.weight.grad, ours.bias.grad],
+        [losses, losses.sum(), hidden.grad, layer.weight.grad, layer.bias.grad],
+        check_device=False,
+    )
+
+
+@pytest.mark.parametrize("model", [False], indirect=True)
+def test_a_step_in_which_float16_overflows_changes_nothing(model, precision):
+    precision(torch.float16)
+    trainer = Trainer(model, gpt.Recipe(9, 6), SCORED, compiled=False)
+    trainer.scaler = torch.amp.GradScaler(model.device.type, init_scale=2.0**26)
+    before, changed = copy.deepcopy(model.state_dict()), []
+    for _ in range(20):  # each overflow halves the scale
+        trainer.step(BATCH, 0)
+        changed.append(not torch.equal(before["blocks.0.up.weight"], model.blocks[0].up.weight))
+    assert not any(changed[:4]) and changed[-1]
+    assert all(weight.isfinite().all() for weight in model.parameters())

@@ -9,6 +9,7 @@ import torch
 import gpt
 from bpe_fast.errors import InputError
 from tests.gpt import small_run
+from tests.gpt.conftest import needs_cuda
 from tests.gpt.small_run import CYCLE, trained
 
 
@@ -50,6 +51,17 @@ def test_weight_decay_grows_with_repeats():
 def test_a_seed_fixes_the_run():
     first, again, other = (losses(trained("cpu", seed=seed)[1]) for seed in (1, 1, 2))
     assert first == again != other
+
+
+@needs_cuda
+@pytest.mark.parametrize("accumulation", [1, 2])
+def test_replayed_cuda_graphs_train_as_the_cpu_does(precision, accumulation):
+    (on_gpu, log), (on_cpu, cpu_log) = (
+        trained(device, recipe={"accumulation": accumulation}) for device in ("cuda", "cpu")
+    )
+    np.testing.assert_allclose(losses(log), losses(cpu_log), rtol=0, atol=2e-3)
+    expected = gpt.token_losses(on_cpu, CYCLE)
+    np.testing.assert_allclose(gpt.token_losses(on_gpu, CYCLE), expected, atol=0.01)
 
 
 def test_a_killed_run_resumes_to_the_same_result(device, precision, tmp_path):
