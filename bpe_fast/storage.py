@@ -36,14 +36,27 @@ def _staging(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
+def _explaining_a_file_in_use(path: StrPath) -> Iterator[None]:
+    try:
+        yield
+    except PermissionError as error:
+        remedy = "If a program has it open, or this one has a table or array from it, close that"
+        raise PermissionError(error.errno, f"{error.strerror}. {remedy}", str(path)) from error
+
+
+@contextmanager
 def atomic_file(path: StrPath) -> Iterator[Path]:
-    """Yield a temporary path, which becomes `path` if the block ends without an error."""
+    """Yield a temporary path, which becomes `path` if the block ends without an error.
+
+    The block must close and unmap what it opens: Windows renames no file that is in use.
+    """
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         raise InputError(f"cannot write {path}: it exists and is not a file")
     with _staging(target) as staging:
         yield staging / target.name
-        (staging / target.name).replace(target)
+        with _explaining_a_file_in_use(path):
+            (staging / target.name).replace(target)
 
 
 def write_text(path: StrPath, text: str) -> None:
@@ -66,7 +79,8 @@ def atomic_folder(path: StrPath, own_files: tuple[str, ...]) -> Iterator[Path]:
         (staging / "new").mkdir()
         yield staging / "new"
         if target.exists():
-            target.replace(staging / "old")
+            with _explaining_a_file_in_use(path):
+                target.replace(staging / "old")
         (staging / "new").replace(target)
 
 
@@ -127,7 +141,11 @@ def header_of(table: pa.Table) -> Any:
 
 def write_arrow(table: pa.Table, path: StrPath, more: Iterable[pa.Table] = ()) -> None:
     """Write an uncompressed Arrow IPC file, with the rows of `more` after the table's."""
-    with atomic_file(path) as temporary, pa.ipc.new_file(str(temporary), table.schema) as writer:
+    with (
+        atomic_file(path) as temporary,
+        pa.OSFile(str(temporary), "wb") as file,  # the writer does not close a file that it opens
+        pa.ipc.new_file(file, table.schema) as writer,
+    ):
         for part in chain([table], more):
             writer.write_table(part)
 

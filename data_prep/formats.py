@@ -7,8 +7,8 @@ the counter `dropped`, and raises `InputError` if the file is at fault.
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack, closing, suppress
 from importlib import import_module
 from itertools import chain
 
@@ -70,10 +70,13 @@ def reason_in_name(source: Source, settings: Settings, language: str | None = No
     return None if is_wanted else "a translation, which --language would select"
 
 
-def read_source(source: Source, settings: Settings, dropped: Counter[str]) -> Iterator[Entry]:
+def read_source(
+    source: Source, settings: Settings, dropped: Counter[str]
+) -> Generator[Entry, None, None]:
     """Yield the wanted documents of one file, and count in `dropped` the characters left out.
 
-    Each entry is a pair of a document with an empty `text`, and its text as blocks of UTF-8.
+    Each entry is a pair of a document with an empty `text`, and its text as blocks of UTF-8. The
+    blocks must be read before the next entry.
 
     Raises:
         InputError: If anything is wrong with the file. A long text is read lazily, so this may also
@@ -90,28 +93,30 @@ def read_source(source: Source, settings: Settings, dropped: Counter[str]) -> It
         blank = blank._replace(language=edition.language, urn=edition.urn)
         if reason_in_name(source, settings) and not _is_misnamed(source, edition, settings):
             return
-    if suffix in _READERS:
-        entries = entries_of(_documents(source, blank, settings, dropped), settings, dropped)
-    else:
-        blocks = _plain_text(source, settings)
-        entries = entries_of([blank._replace(text=next(blocks))], settings, dropped, blocks)
-    for document, text in entries:
-        if edition and reason_in_name(source, settings, document.language):
-            dropped["other languages"] += sum(len(block.decode()) for block in text)
+    with ExitStack() as readers:  # an error's traceback would keep them, and the file, open
+        if suffix in _READERS:
+            documents = readers.enter_context(closing(_documents(source, blank, settings, dropped)))
+            entries = entries_of(documents, settings, dropped)
         else:
-            yield document, text
+            blocks = readers.enter_context(closing(_plain_text(source, settings)))
+            entries = entries_of([blank._replace(text=next(blocks))], settings, dropped, blocks)
+        for document, text in entries:
+            if edition and reason_in_name(source, settings, document.language):
+                dropped["other languages"] += sum(len(block.decode()) for block in text)
+            else:
+                yield document, text
 
 
 def _documents(
     source: Source, blank: Document, settings: Settings, dropped: Counter[str]
-) -> Iterator[Document]:
+) -> Generator[Document, None, None]:
     module, function = _READERS[containers.format_suffix(source.path)]
     read = getattr(import_module(f"data_prep.{module}"), function)
     with containers.opened(source.path) as file:
         yield from read(file, blank, settings, dropped)
 
 
-def _plain_text(source: Source, settings: Settings) -> Iterator[str]:
+def _plain_text(source: Source, settings: Settings) -> Generator[str, None, None]:
     has_citations = containers.format_suffix(source.path) == ".tess"
     with containers.opened(source.path) as file:
         for block in text_blocks(file, settings.encoding):

@@ -1,8 +1,9 @@
 """Read many files into a spool. A faulty file is left out whole, and the others are still read."""
 
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator
 from concurrent.futures import Future
+from contextlib import closing
 from functools import partial
 
 from tqdm import tqdm
@@ -34,7 +35,7 @@ _KEEP_FREED_MEMORY = {
     "MALLOC_TRIM_THRESHOLD_": str(1 << 28),
 }
 
-Read = Callable[[Counter[str]], Iterable[Entry]]  # it adds to the counts of what it drops
+Read = Callable[[Counter[str]], Generator[Entry, None, None]]  # it counts what it drops
 
 
 def read_sources(
@@ -53,24 +54,33 @@ def read_sources(
             audit.skipped[source.name] = "a corpus, which is read only if you name it"
         else:
             wanted.append(source)
-    reads = zip(wanted, _reads(wanted, settings), strict=True)
     hidden = None if progress else True
-    for source, read in tqdm(reads, "Reading", len(wanted), False, unit=" files", disable=hidden):
-        dropped: Counter[str] = Counter()
-        try:
-            n_documents = spool.add(read(dropped))
-        except InputError as error:
-            audit.fault(source.name, str(error), settings.strict)
-            continue
-        audit.dropped += dropped
-        if n_documents:
-            audit.files_read += 1
-        else:
-            reason = OTHER_LANGUAGE if dropped["other languages"] else "no text"
-            audit.skipped[source.name] = reason_in_name(source, settings) or reason
+    with closing(_reads(wanted, settings)) as reads:  # so that no worker still has a file open
+        pairs = zip(wanted, reads, strict=True)
+        for source, read in tqdm(
+            pairs, "Reading", len(wanted), False, unit=" files", disable=hidden
+        ):
+            _add(source, read, spool, settings, audit)
 
 
-def _reads(sources: list[Source], settings: Settings) -> Iterator[Read]:
+def _add(source: Source, read: Read, spool: Spool, settings: Settings, audit: Audit) -> None:
+    """Add one file's documents to the spool, or record in the audit why it gave none."""
+    dropped: Counter[str] = Counter()
+    try:
+        with closing(read(dropped)) as entries:
+            n_documents = spool.add(entries)
+    except InputError as error:
+        audit.fault(source.name, str(error), settings.strict)
+        return
+    audit.dropped += dropped
+    if n_documents:
+        audit.files_read += 1
+    else:
+        reason = OTHER_LANGUAGE if dropped["other languages"] else "no text"
+        audit.skipped[source.name] = reason_in_name(source, settings) or reason
+
+
+def _reads(sources: list[Source], settings: Settings) -> Generator[Read, None, None]:
     """Yield for each file, in order, a function that returns its documents.
 
     The function takes a counter, to which it adds the characters that it leaves out, and gives
@@ -102,7 +112,7 @@ def _reads(sources: list[Source], settings: Settings) -> Iterator[Read]:
 
 def _collect(
     future: Future[tuple[list[Entry], Counter[str]]], dropped: Counter[str]
-) -> list[Entry]:
+) -> Generator[Entry, None, None]:
     entries, more = future.result()
     dropped += more
-    return entries
+    yield from entries
