@@ -9,6 +9,9 @@ from typing import Any
 
 import loky  # unlike multiprocessing, it does not run the user's script again in each worker
 
+# Where psutil is installed, loky replaces a worker that grows by 300 MB, and all it has compiled.
+_NO_MEMORY_LIMIT = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
+
 
 def worker_pool(count: int, environment: dict[str, str], timeout: float | None = None) -> Any:
     """Return a pool of `count` processes that have the given environment variables.
@@ -16,7 +19,11 @@ def worker_pool(count: int, environment: dict[str, str], timeout: float | None =
     A worker ends when this process does, or when it has been idle for `timeout` seconds.
     """
     return loky.ProcessPoolExecutor(
-        count, timeout=timeout, env=environment, initializer=_follow, initargs=(_lifeline()[0],)
+        count,
+        timeout=timeout,
+        env=_NO_MEMORY_LIMIT | environment,
+        initializer=_follow,
+        initargs=(_lifeline()[0],),
     )
 
 

@@ -97,12 +97,15 @@ def main(
     output: Annotated[Path, Option("--output", "-o", help="The folder.")] = Path("classroom"),
     scale: script.ScaleOption = None,
     steps: Annotated[int | None, Option(help="In place of the scale's.")] = None,
+    device: terminal.Device = None,
+    compiled: terminal.Compiled = None,
 ) -> None:
     """Run BPE on Latin bytes and words, then train a tokenizer and the baseline GPT on Greek."""
+    scale = scale or script.scale_here(device)
     text = letters(script.corpus_file(latin, output))
     merge_bytes(text)
     merge_words(text)
-    corpus, scale = script.corpus_file(greek, output), scale or script.scale_here()
+    corpus = script.corpus_file(greek, output)
     train_tokenizer(corpus, output / "tokenizer.json")
     study = Study(
         vocab_sizes=[30_000],
@@ -110,11 +113,12 @@ def main(
         models=["baseline"],
         budget=Budget(STEPS[scale] if steps is None else steps, "steps"),
         held_out_bytes=HELD_OUT_BYTES[scale],
+        compiled=compiled,
     )
-    terminal.run_study(corpus, output, study)
+    terminal.run_study(corpus, output, study, device=device)
     plot_loss(output)
     run = output / "runs" / read_results(output)["run"][0].as_py()
-    print("".join(experiments.generate(run, "μῆνιν", temperature=1)))
+    print("".join(experiments.generate(run, "μῆνιν", temperature=1, device=device)))
 
 
 if __name__ == "__main__":

@@ -1,15 +1,18 @@
 """Name, write and read the files of runs and studies. Reading them does not import torch."""
 
+import errno
 import hashlib
 import json
 import re
-from collections.abc import Mapping
+import time
+from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from filelock import BaseFileLock, FileLock
+from filelock import BaseFileLock, FileLock, SoftFileLease, Timeout
 
 from bpe_fast import storage
 from bpe_fast.errors import InputError
@@ -23,6 +26,9 @@ METHOD_VERSION = 2
 RUN_FILES = ("run.json", "model.safetensors", "tokenizer.json", "log.parquet", "losses.parquet")
 _TABLES = ("results", "trials", "parts", "curves")
 _PAGE_TITLE = b"<title>Tokenization and loss on "
+
+_LEASE_SECONDS = 120  # longer than the minute for which NFS may show an old time of a file
+_NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)  # as Lustre, NFS and others say it
 
 # parts.parquet sums each run's loss by these columns. `frequency` is how often a word occurs in the
 # training split, in the bins of FREQUENCIES.
@@ -79,10 +85,39 @@ def lock(study: Path, name: str) -> BaseFileLock:
     """Return a file lock, not yet acquired, for the piece of work `name` in a study's folder.
 
     Processes that share the folder use it to do that work only once. The operating system frees it
-    when its holder dies.
+    when its holder dies. On a file system without locks it is a lease, which its holder keeps
+    renewing, and which a waiting process takes over once it has seen no renewal for two minutes.
     """
-    (study / "work").mkdir(parents=True, exist_ok=True)
-    return FileLock(study / "work" / f"{name}.lock")
+    (work := study / "work").mkdir(parents=True, exist_ok=True)
+    if _has_locks(work):
+        return FileLock(work / f"{name}.lock")
+    return SoftFileLease(work / f"{name}.lease", lease_duration=_LEASE_SECONDS)
+
+
+@cache
+def _has_locks(folder: Path) -> bool:
+    # filelock's own fallback is a file that stays for ever if its holder dies on another machine.
+    try:
+        _is_free(FileLock(folder / "probe.lock", fallback_to_soft=False))
+    except OSError as error:
+        if error.errno not in _NO_LOCKS:
+            raise
+        return False
+    return True
+
+
+def wait_for(locks: Sequence[BaseFileLock]) -> None:
+    """Return once each lock has been free. All are watched at once, so leases expire together."""
+    while locks := [each for each in locks if not _is_free(each)]:
+        time.sleep(0.05 * len(locks))  # which bounds the load on a shared file system
+
+
+def _is_free(lock: BaseFileLock) -> bool:
+    try:
+        with lock.acquire(blocking=False):
+            return True
+    except Timeout:
+        return False
 
 
 def traceback_file(study: StrPath, run: str) -> Path:

@@ -56,6 +56,8 @@ class Study:
         held_out_bytes: Score only about this many bytes of each held-out split, in excerpts that
             are spread through it and are the same for every arm.
         accumulation: Take each batch in this many parts, which needs less memory.
+        compiled: Whether to train with `torch.compile`. By default it is used where it saves time.
+            A run that is finished is not repeated when this changes.
 
     Example:
         >>> study = Study([512, 2048], arms=["words", "latin"], seeds=3, budget=Budget(2e6))
@@ -69,6 +71,7 @@ class Study:
     rate_factors: Sequence[float] = (1,)
     held_out_bytes: int | None = None
     accumulation: int | None = None
+    compiled: bool | None = None
 
     def __post_init__(self) -> None:
         if not len(self.vocab_sizes) or not self.presets or self.seeds < 1:

@@ -226,6 +226,8 @@ def sweep(
     accumulation: Annotated[
         int | None, Option(help="Take each batch in parts, to need less memory.")
     ] = None,
+    device: terminal.Device = None,
+    compiled: terminal.Compiled = None,
     dry_run: terminal.DryRun = False,
     workers: terminal.Workers = None,
     slurm: terminal.Slurm = None,
@@ -244,8 +246,9 @@ def sweep(
         rate_factors=numbers("--rate-factors", rate_factors, float),
         held_out_bytes=held_out_bytes,
         accumulation=accumulation,
+        compiled=compiled,
     )
-    terminal.run_study(corpus, output, study, dry_run, workers, slurm)
+    terminal.run_study(corpus, output, study, dry_run, workers, slurm, device)
 
 
 @app.command()
@@ -264,10 +267,11 @@ def generate(
     top_p: Annotated[float, Option(help="Draw from the fewest with this probability.")] = 1.0,
     seed: Annotated[int, Option(help="Another seed gives another text.")] = 0,
     samples: Annotated[int, Option(help="Texts to write. Only a single one is streamed.")] = 1,
+    device: terminal.Device = None,
 ) -> None:
     """Continue a text with a trained model."""
     options: dict[str, Any] = {"temperature": temperature, "top_k": top_k, "top_p": top_p}
-    options |= {"tokens": tokens, "seed": seed}
+    options |= {"tokens": tokens, "seed": seed, "device": device}
     if samples != 1:
         print(
             *experiments.generate_batch(run, prompt, samples=samples, **options),

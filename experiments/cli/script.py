@@ -15,7 +15,7 @@ from experiments.cli import terminal
 from experiments.study import Budget, Study
 
 Scale = Literal["cpu", "gpu"]
-ScaleOption = Annotated[Scale | None, Option(help="By default gpu, if there is one.")]
+ScaleOption = Annotated[Scale | None, Option(help="By default gpu, if the device is CUDA.")]
 CORPUS_HELP = "A corpus file; sample; or a file, a folder, perseus:greek or perseus:latin."
 
 
@@ -39,28 +39,40 @@ def main(name: str, declare: Callable[[Scale, str], Study]) -> NoReturn:
         scale: ScaleOption = None,
         seeds: Annotated[int | None, Option(help="In place of the script's.")] = None,
         steps: Annotated[int | None, Option(help="In place of the script's budget.")] = None,
+        device: terminal.Device = None,
+        compiled: terminal.Compiled = None,
         dry_run: terminal.DryRun = False,
         workers: terminal.Workers = None,
         slurm: terminal.Slurm = None,
     ) -> None:
+        scale = scale or (_scale_on_slurm(device) if slurm else scale_here(device))
         output = output or Path(f"{name}-{_name_of(corpus)}")
         path = corpus_file(corpus, output)
         language = language_code(language) if language else _main_language(path)
-        study = declare(scale or ("gpu" if slurm else scale_here()), language)
+        study = declare(scale, language)
+        if compiled is not None:
+            study = replace(study, compiled=compiled)
         if seeds is not None:
             study = replace(study, seeds=seeds)
         if steps is not None:
             study = replace(study, budget=Budget(steps, "steps"))
-        terminal.run_study(path, output, study, dry_run, workers, slurm)
+        terminal.run_study(path, output, study, dry_run, workers, slurm, device)
 
     terminal.run_app(app, f"python -m experiments.{name}")
 
 
-def scale_here() -> Scale:
-    """Return "gpu" if this machine has a CUDA device, and otherwise "cpu"."""
-    import gpt
+def scale_here(device: str | None = None) -> Scale:
+    """Return "gpu" if `device`, by default this machine's, is a CUDA GPU, and otherwise "cpu"."""
+    from gpt.device import choose_device
 
-    return "gpu" if gpt.default_device().type == "cuda" else "cpu"
+    return "gpu" if choose_device(device).type == "cuda" else "cpu"
+
+
+def _scale_on_slurm(device: str | None) -> Scale:
+    """Return "gpu" unless `device` names another kind than CUDA, whatever this machine has."""
+    from gpt.device import parse_device
+
+    return "gpu" if parse_device(device or "cuda").type == "cuda" else "cpu"
 
 
 def corpus_file(corpus: str, folder: Path) -> Path:

@@ -20,6 +20,13 @@ if TYPE_CHECKING:
 _TRACEBACK = "--traceback"
 
 DryRun = Annotated[bool, Option("--dry-run", help="Only list the runs, and estimate their time.")]
+Device = Annotated[
+    str | None, Option(help="cpu, cuda, cuda:NUMBER or mps. By default a GPU, if there is one.")
+]
+Compiled = Annotated[
+    bool | None,
+    Option("--compile/--no-compile", help="Use torch.compile. By default, where it saves time."),
+]
 Workers = Annotated[int | None, Option(help="Processes that do runs; by default one a GPU.")]
 Slurm = Annotated[
     list[str] | None,
@@ -78,25 +85,28 @@ def run_study(
     dry_run: bool = False,
     workers: int | None = None,
     slurm: list[str] | None = None,
+    device: str | None = None,
 ) -> None:
     """Run a study and print its summary, or with `dry_run` print only the planned runs.
 
     If any run failed, an `InputError` is raised after the summary, so that the command fails too.
 
-    `output` is the study's folder, and `workers` is as for `sweep`. `slurm` has options for Slurm
-    as NAME=VALUE strings, and if there are any, the runs are submitted there.
+    `output` is the study's folder, and `workers` and `device` are as for `sweep`. `slurm` has
+    options for Slurm as NAME=VALUE strings, and if there are any, the runs are submitted there.
     """
     if dry_run:
         from experiments.running.dry_run import plan_text
 
-        print(plan_text(experiments.dry_run(corpus, output, study)))
+        if slurm and device != "cpu":  # the nodes' GPU need not be here
+            device = None
+        print(plan_text(experiments.dry_run(corpus, output, study, device=device)))
         return
     from experiments.reporting.page import summary
     from gpt import processes
 
-    options = dict(map(_named_value, slurm)) if slurm else None
+    options = _slurm_options(slurm) if slurm else None
     results = experiments.sweep(
-        corpus, output, study, workers=workers, slurm=options, progress=True
+        corpus, output, study, device=device, workers=workers, slurm=options, progress=True
     )
     if processes.rank() == 0:
         print(f"{summary(output)}\nReport: {output / 'report.html'}")
@@ -127,15 +137,21 @@ def numbers(option: str, listed: str, kind: type = int) -> list[Any]:
         raise InputError(f"{option} takes numbers with commas between, not {listed!r}") from None
 
 
-def _named_value(option: str) -> tuple[str, Any]:
-    """Parse one NAME=VALUE of `--slurm` into the name and value of a keyword for submitit.
+def _slurm_options(given: list[str]) -> dict[str, str]:
+    """Parse each NAME=VALUE of `--slurm` into a keyword for submitit, with its value as text.
 
-    Hyphens in the name become underscores, and a value that is all digits becomes an int.
+    Hyphens in a name become underscores. The last value of a name counts, except that all those of
+    `setup`, `teardown` and `srun_args` do, each as a line.
     """
-    name, equals, value = option.partition("=")
-    if not equals:
-        raise InputError(f"--slurm takes NAME=VALUE, not {option!r}")
-    return name.replace("-", "_"), int(value) if value.isdecimal() else value
+    options: dict[str, str] = {}
+    for option in given:
+        name, equals, value = option.partition("=")
+        if not equals:
+            raise InputError(f"--slurm takes NAME=VALUE, not {option!r}")
+        name = name.strip().replace("-", "_")
+        adds = name in options and name in ("setup", "teardown", "srun_args")
+        options[name] = f"{options[name]}\n{value}" if adds else value.strip()
+    return options
 
 
 def _fail(message: str, status: int = 1) -> NoReturn:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import torch
 
 import data_prep
 import gpt
@@ -20,7 +21,7 @@ from experiments.running.plan import Run, Size, by_setting, first_runs
 from experiments.running.source import Source
 from experiments.study import Study
 from experiments.tokenization.arms import arms_of, tokenizers_of
-from gpt.device import clock
+from gpt.device import DeviceName, choose_device, clock
 from gpt.trainer import Trainer
 
 _SAMPLE_BYTES = 300_000  # of training text, on which bytes per token are estimated
@@ -37,7 +38,9 @@ _COLUMNS: Columns = {
 _SCORING_COST = 0.5
 
 
-def dry_run(corpus: StrPath, output: StrPath, study: Study) -> pa.Table:
+def dry_run(
+    corpus: StrPath, output: StrPath, study: Study, *, device: DeviceName = None
+) -> pa.Table:
     """List the runs of a study and estimate their time, without training or writing anything.
 
     It does train the tokenizers, and times two steps of each setting.
@@ -46,6 +49,8 @@ def dry_run(corpus: StrPath, output: StrPath, study: Study) -> pa.Table:
         corpus: A corpus file.
         output: The study's folder, in which some runs may be done already.
         study: What to compare.
+        device: Where to time the steps, such as "cpu" or "cuda". By default it is a GPU, if there
+            is one.
 
     Returns:
         A table with a row for each run: its settings, `steps`, `epochs`, `flops`, and the `seconds`
@@ -57,7 +62,7 @@ def dry_run(corpus: StrPath, output: StrPath, study: Study) -> pa.Table:
         >>> dry_run("corpus.arrow", "study", Study([512], seeds=2))["seed"].to_pylist()
         [0, 1]
     """
-    source = Source.of(corpus, study)
+    source, chosen = Source.of(corpus, study), choose_device(device)
     documents = source.documents()
     training = data_prep.split_of(documents, "train")
     sample = sample_of(training, _SAMPLE_BYTES)
@@ -75,13 +80,17 @@ def dry_run(corpus: StrPath, output: StrPath, study: Study) -> pa.Table:
     rows = [
         row
         for (_, arm, size), trials in by_setting(runs).items()
-        for row in _rows(trials, study.seeds, bytes_per_token[arm][size], n_bytes)
+        for row in _rows(trials, study.seeds, bytes_per_token[arm][size], n_bytes, chosen)
     ]
     return pa.Table.from_pylist(rows)
 
 
 def _rows(
-    trials: list[Run], seeds: int, bytes_per_token: float, n_bytes: Mapping[str, int]
+    trials: list[Run],
+    seeds: int,
+    bytes_per_token: float,
+    n_bytes: Mapping[str, int],
+    device: torch.device,
 ) -> Iterator[dict[str, Any]]:
     """Yield the rows of `dry_run`'s table for one setting, timing it unless all its runs are done.
 
@@ -98,15 +107,16 @@ def _rows(
         candidates = [replace(run, seed=seed) for run in trials]  # the search will choose one
         rate = {"rate_factor": None} if trials[1:] else {}
         planned.append((candidates[0].identity | rate, any(c.folder.exists() for c in candidates)))
-    step = 0.0 if all(is_done for _, is_done in planned) else _step_seconds(trials[0], size)
+    all_done = all(is_done for _, is_done in planned)
+    step = 0.0 if all_done else _step_seconds(trials[0], size, device)
     for identity, is_done in planned:
         seconds = None if is_done else step * (size.recipe.steps + _SCORING_COST * scored_steps)
         yield {**identity, **work, "seconds": seconds}
 
 
-def _step_seconds(run: Run, size: Size) -> float:
+def _step_seconds(run: Run, size: Size, device: torch.device) -> float:
     """Return the seconds that one uncompiled training step of this run takes, on random ids."""
-    model = gpt.GPT(run.preset.shape, run.vocab_size, size.context).to(gpt.default_device())
+    model = gpt.GPT(run.preset.shape, run.vocab_size, size.context).to(device)
     rows = size.recipe.batch_size
     batch = np.random.default_rng(0).integers(run.vocab_size, size=(rows, size.context + 1))
     scored = gpt.Windows(batch, batch, mean_length=size.mean_length).scored(rows, size.context)

@@ -13,6 +13,7 @@ from bpe_fast.storage import StrPath
 from experiments.stored import read_run
 from experiments.tokenization.arms import load_tokenizer
 from experiments.tokenization.interface import StudyTokenizer, drops_white_space
+from gpt.device import DeviceName, choose_device
 
 _NO_CHARACTER = "\ufffd"
 _MOST_HELD_BACK = 32  # tokens that may be held back until they complete a character
@@ -20,7 +21,13 @@ _PROMPT_TAIL = 8  # earlier tokens that are decoded along with a new one, as its
 
 
 def generate(
-    run: StrPath, prompt: str = "", *, tokens: int = 200, temperature: float = 0.8, **options: Any
+    run: StrPath,
+    prompt: str = "",
+    *,
+    tokens: int = 200,
+    temperature: float = 0.8,
+    device: DeviceName = None,
+    **options: Any,
 ) -> Iterator[str]:
     """Continue a text with a trained model, and give the result as it is written.
 
@@ -29,6 +36,8 @@ def generate(
         prompt: The text to continue. It is normalised as the run's corpus was.
         tokens: The most tokens to add. The model may end the text sooner.
         temperature: Lower values favour likelier tokens, and 0 always takes the likeliest.
+        device: Where to run the model, such as "cpu" or "cuda". By default it is a GPU, if there is
+            one.
         **options: `top_k`, `top_p` and `seed`, as for `gpt.sample`.
 
     Yields:
@@ -43,7 +52,7 @@ def generate(
         >>> "".join(generate(f"study/runs/{name}", "καὶ", tokens=5)).startswith("καὶ")
         True
     """
-    model, tokenizer, prompt = _open(run, prompt)
+    model, tokenizer, prompt = _open(run, prompt, device)
     context, steps = _steps(model, tokenizer, prompt, tokens, temperature=temperature, **options)
     yield prompt
     yield from stream_text(tokenizer, context, (token for (token,) in steps))
@@ -56,6 +65,7 @@ def generate_batch(
     samples: int,
     tokens: int = 200,
     temperature: float = 0.8,
+    device: DeviceName = None,
     **options: Any,
 ) -> list[str]:
     """Continue a text in several ways at once, which is faster than one after another.
@@ -66,6 +76,8 @@ def generate_batch(
         samples: How many continuations to write.
         tokens: The most tokens to add to each.
         temperature: Lower values favour likelier tokens, and 0 always takes the likeliest.
+        device: Where to run the model, such as "cpu" or "cuda". By default it is a GPU, if there is
+            one.
         **options: `top_k`, `top_p` and `seed`, as for `gpt.sample`.
 
     Returns:
@@ -80,7 +92,7 @@ def generate_batch(
         >>> len(generate_batch(f"study/runs/{name}", "καὶ", samples=3, tokens=5))
         3
     """
-    model, tokenizer, prompt = _open(run, prompt)
+    model, tokenizer, prompt = _open(run, prompt, device)
     options |= {"samples": samples, "temperature": temperature}
     return [prompt + text for text in continuations(model, tokenizer, prompt, tokens, **options)]
 
@@ -121,11 +133,11 @@ def stream_text(tokenizer: StudyTokenizer, before: list[int], ids: Iterable[int]
     yield text_of(before + held)[len(text_of(before)) :]
 
 
-def _open(run: StrPath, prompt: str) -> tuple[gpt.GPT, StudyTokenizer, str]:
+def _open(run: StrPath, prompt: str, device: DeviceName) -> tuple[gpt.GPT, StudyTokenizer, str]:
     """Return a run's model and tokenizer, and the prompt normalised as its corpus was."""
     if read_run(run)["settings"]["corpus"]["settings"]["normalize"]:
         prompt = data_prep.canonical_form(prompt)
-    model = gpt.load_model(Path(run, "model.safetensors"))
+    model = gpt.load_model(Path(run, "model.safetensors"), choose_device(device))
     tokenizer = load_tokenizer(Path(run, "tokenizer.json"))
     if tokenizer.vocab_size != model.vocab_size:
         raise InputError(

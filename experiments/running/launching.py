@@ -2,29 +2,28 @@
 
 import os
 import traceback
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
+from itertools import cycle, islice
 from typing import Any
 
 import filelock
 import loky
 import submitit
-import torch
 
 from bpe_fast import storage
-from bpe_fast.errors import InputError
 from data_prep.workers import worker_pool
 from experiments.running.plan import Run
 from experiments.running.run import train_and_store
+from experiments.running.slurm import Queue
 from experiments.stored import lock, traceback_file
 from gpt import processes
+from gpt.device import DeviceName, choose_device
 
 Outcome = tuple[Run, str | None]  # a run, and the reason if it failed
 
-_SLURM_DEFAULTS = {"time": 240, "gpus_per_node": 1, "cpus_per_task": 4, "job_name": "bpe-fast"}
-_MOST_REQUEUES = 50  # after time limits; those after preemption are not counted
 _IDLE_SECONDS = 30  # after which a worker ends, and gives its memory back
 
 
@@ -36,12 +35,14 @@ class Job(submitit.helpers.Checkpointable):
 
     Attributes:
         run: The run to train.
+        device: The device to train on. None leaves the choice to the process that does the job.
         compiled: Whether to use `torch.compile`. None lets the run decide, which suits a run that
             has a process to itself.
         progress: Whether to show progress bars on a terminal.
     """
 
     run: Run
+    device: DeviceName
     compiled: bool | None
     progress: bool = False
 
@@ -54,7 +55,8 @@ class Job(submitit.helpers.Checkpointable):
             is_ours = processes.rank() == 0 and self._claim(held)
             try:
                 if processes.from_leader(is_ours):
-                    train_and_store(self.run, self.compiled, self.progress)
+                    device = choose_device(self.device)
+                    train_and_store(self.run, device, self.compiled, self.progress)
                     traceback_file(self.run.study_folder, self.run.folder.name).unlink(
                         missing_ok=True
                     )
@@ -90,12 +92,12 @@ class Workers:
     """A pool of processes that do jobs, sharing this machine's GPUs or else its cores.
 
     A process is reused, so that it keeps what it has compiled. It is replaced if it dies or its run
-    fails.
+    fails. `gpus` has the numbers of the CUDA GPUs that the `count` workers share, if any.
     """
 
-    def __init__(self, count: int) -> None:
+    def __init__(self, count: int, gpus: Sequence[int]) -> None:
         self._count = count
-        self._idle = [(each, self._start(each)) for each in worker_environments(count)]
+        self._idle = [(each, self._start(each)) for each in worker_environments(count, gpus)]
         self._busy: dict[Future[str | None], tuple[Run, dict[str, str], Any]] = {}
 
     def __call__(self, jobs: Sequence[Job]) -> Iterator[Outcome]:
@@ -109,6 +111,8 @@ class Workers:
                 job, (environment, worker) = waiting.pop(), self._idle.pop()
                 if self._count > 1:  # their bars would write over each other
                     job = replace(job, progress=False)
+                if "CUDA_VISIBLE_DEVICES" in environment:  # the worker sees only its own GPU
+                    job = replace(job, device="cuda")
                 self._busy[worker.submit(job)] = job.run, environment, worker
             for future in wait(self._busy, return_when=FIRST_COMPLETED).done:
                 run, environment, worker = self._busy.pop(future)
@@ -131,34 +135,27 @@ class Workers:
         return worker_pool(1, environment, _IDLE_SECONDS)
 
 
-def worker_environments(count: int) -> list[dict[str, str]]:
+def worker_environments(count: int, gpus: Sequence[int]) -> list[dict[str, str]]:
     """Return the environment variables of each of `count` workers, which share out this machine.
 
-    Each worker gets an equal number of threads and, if there are GPUs, one of them in rotation.
+    Each worker gets an equal number of threads and, in rotation, one of the `gpus`, which are
+    numbered as this process sees them.
     """
     threads = {"OMP_NUM_THREADS": str(max(loky.cpu_count() // count, 1))}
-    if not (n_gpus := torch.cuda.device_count()):
+    if not gpus:
         return [threads] * count
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    gpus = visible.split(",") if visible else list(map(str, range(n_gpus)))
-    return [{**threads, "CUDA_VISIBLE_DEVICES": gpus[worker % n_gpus]} for worker in range(count)]
+    names = [visible.split(",")[gpu].strip() if visible else str(gpu) for gpu in gpus]
+    return [{**threads, "CUDA_VISIBLE_DEVICES": name} for name in islice(cycle(names), count)]
 
 
-def on_slurm(options: Mapping[str, Any], jobs: Sequence[Job]) -> Iterator[Outcome]:
-    """Submit the jobs as one Slurm job array, then wait for each in order and yield its outcome.
+def on_slurm(queue: Queue, jobs: Sequence[Job]) -> Iterator[Outcome]:
+    """Submit the jobs to Slurm, then wait for each in order and yield its outcome.
 
     An outcome is a pair of the job's run and the reason why it failed, or None if it did not. The
-    array goes on if this process ends. `options` are those of submitit's `SlurmExecutor`, and one
-    whose value is 0 is left out.
+    jobs go on if this process ends.
     """
-    try:
-        executor = submitit.SlurmExecutor(jobs[0].run.study_folder / "slurm", _MOST_REQUEUES)
-        chosen = {**_SLURM_DEFAULTS, **options}
-        executor.update_parameters(**{name: value for name, value in chosen.items() if value != 0})
-        submitted = executor.submit_array([replace(job, compiled=None) for job in jobs])
-    except (RuntimeError, ValueError, submitit.core.utils.FailedJobError) as error:
-        raise InputError(f"cannot submit to Slurm: {error}") from error
-    for job, queued in zip(jobs, submitted, strict=True):
+    for job, queued in zip(jobs, queue.submit(jobs), strict=True):
         death = queued.exception()
         yield job.run, _record_failure(job.run, death) if death else queued.result()
 

@@ -21,14 +21,14 @@ from experiments.running import equal_text, generation, scoring, tokens
 from experiments.running.plan import Run, Size
 from experiments.stored import RUN_FILES, results_table
 from gpt import processes
-from gpt.device import training_dtype
+from gpt.device import device_name, training_dtype
 from gpt.training import Entry
 
 _SAMPLE_BYTES = 240
 
 
-def train_and_store(run: Run, compiled: bool | None, progress: bool) -> None:
-    """Train a run's GPT, score it on the held-out splits, and write the run's folder.
+def train_and_store(run: Run, device: torch.device, compiled: bool | None, progress: bool) -> None:
+    """Train a run's GPT on `device`, score it on the held-out splits, and write the run's folder.
 
     The caller must hold the run's lock. Training goes on from the run's checkpoint, if there is
     one.
@@ -39,7 +39,7 @@ def train_and_store(run: Run, compiled: bool | None, progress: bool) -> None:
     arrays, measured = tokens.open_arrays(run.tokens), tokens.read_measured(run.tokens)
     size, windows = equal_text.training_windows(run, arrays)
     model = gpt.GPT(run.preset.shape, run.vocab_size, size.context, run.seed)
-    model.to(gpt.default_device())
+    model.to(device)
     scratch = run.study_folder / "work" / run.folder.name
     validate, tokens_per_byte = scoring.validation_sample(model, arrays, size.window)
     with progress_bar(progress, run.label, " steps", size.recipe.steps) as bar:
@@ -131,10 +131,7 @@ def _log_table(log: list[Entry], validation_tokens_per_byte: float) -> pa.Table:
 
 
 def _versions(model: gpt.GPT) -> dict[str, str]:
-    if model.device.type == "cuda":
-        device = torch.cuda.get_device_name(model.device)
-    else:
-        device = f"{platform.machine()} CPU, {torch.get_num_threads()} thread(s)"
+    device = device_name(model.device)
     return {
         "bpe_fast": bpe_fast.__version__,
         "torch": str(torch.__version__),

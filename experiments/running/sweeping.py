@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,6 @@ from typing import Any
 import pyarrow as pa
 import torch
 
-import gpt
 from bpe_fast.errors import InputError
 from bpe_fast.parallel import progress_bar
 from bpe_fast.storage import StrPath
@@ -20,13 +20,16 @@ from experiments.running import launching, tokens
 from experiments.running.collecting import collect
 from experiments.running.launching import Job, Outcome
 from experiments.running.plan import Run, by_setting, first_runs, with_seeds
+from experiments.running.slurm import Queue
 from experiments.running.source import Source
-from experiments.stored import check_study_folder, lock, read_results, read_run
+from experiments.stored import check_study_folder, lock, read_results, read_run, wait_for
 from experiments.study import Study
 from experiments.tokenization.arms import arms_of
 from gpt import compiling, processes
+from gpt.device import DeviceName, choose_device, parse_device
 
 Launcher = Callable[[Sequence[Job]], Iterator[Outcome]]
+JobMaker = Callable[[Sequence[Run]], list[Job]]
 
 
 def sweep(
@@ -34,6 +37,7 @@ def sweep(
     output: StrPath,
     study: Study,
     *,
+    device: DeviceName = None,
     workers: int | None = None,
     slurm: Mapping[str, Any] | None = None,
     progress: bool = False,
@@ -44,8 +48,10 @@ def sweep(
         corpus: A corpus file. Tokenizers and models learn from its training split alone.
         output: The study's folder. Runs that it already holds are not repeated.
         study: What to compare.
-        workers: How many other processes do the runs. By default there is one for each GPU, and
-            without a GPU this process does them.
+        device: Where to train: "cpu", "cuda" for all CUDA GPUs, one of them such as "cuda:1", or
+            "mps" for Apple's GPU. By default it is a GPU, if the machine that does a run has one.
+        workers: How many other processes do the runs. By default there is one for each CUDA GPU,
+            and without one this process does them.
         slurm: Submit the runs as a Slurm job array, with these options of submitit's
             `SlurmExecutor`.
         progress: Whether to show progress bars on a terminal.
@@ -65,7 +71,13 @@ def sweep(
     folder, source = Path(output).resolve(), Source.of(corpus, study)
     check_study_folder(folder)
     with ExitStack() as stack:
-        launcher = _launcher(workers, slurm, stack)
+        if sum([workers is not None, slurm is not None, processes.count() > 1]) > 1:
+            raise InputError("choose one of workers, slurm and torchrun")
+        launcher, jobs_of = (
+            _on_this_machine(device, study.compiled, workers, stack)
+            if slurm is None
+            else _on_slurm(device, study.compiled, slurm, folder)
+        )
         # All tokenizers come first, so that a mistake in the grid shows before any long work.
         sizes = {
             arm.name: tokens.prepare(folder, source, arm, study.vocab_sizes, progress)
@@ -73,7 +85,7 @@ def sweep(
         }
         trials = list(first_runs(study, folder, source, sizes))
         errors: dict[Path, str] = {}
-        finish = partial(_finish, launcher, errors, progress and processes.rank() == 0)
+        finish = partial(_finish, launcher, jobs_of, errors, progress and processes.rank() == 0)
         chosen = trials
         if len(set(study.rate_factors)) > 1:
             finish(trials)
@@ -88,27 +100,53 @@ def sweep(
         return processes.from_leader(read_results(folder))
 
 
-def _launcher(workers: int | None, slurm: Mapping[str, Any] | None, stack: ExitStack) -> Launcher:
-    """Return a function that does a list of jobs, and yields each run with its error or None.
+def _on_this_machine(
+    name: DeviceName, compiled: bool | None, workers: int | None, stack: ExitStack
+) -> tuple[Launcher, JobMaker]:
+    """Return a function that does jobs on the device `name`, and one that makes jobs of runs.
 
-    With `slurm` options, it submits them to Slurm. Otherwise it uses `workers` processes (by
-    default one for each GPU), which end when `stack` closes. With no workers, or under `torchrun`,
-    it does the jobs in this process.
+    The first uses `workers` processes (by default one for each CUDA GPU), which end when `stack`
+    closes. With no workers, or under `torchrun`, it does the jobs in this process.
     """
-    if sum([workers is not None, slurm is not None, processes.count() > 1]) > 1:
-        raise InputError("choose one of workers, slurm and torchrun")
-    if slurm is not None:
-        return partial(launching.on_slurm, slurm)
-    count = torch.cuda.device_count() if workers is None else workers
+    device = choose_device(name)
+    processes.join(device)
+
+    def jobs_of(runs: Sequence[Run]) -> list[Job]:
+        if compiled is not None:
+            return [Job(run, name, compiled) for run in runs]
+        models = _models_to_compile(runs, device)
+        return [Job(run, name, run.model in models) for run in runs]
+
+    gpus: Sequence[int] = []
+    if device.type == "cuda":
+        is_one = name is not None and parse_device(name).index is not None
+        gpus = [device.index] if is_one else range(torch.cuda.device_count())
+    count = len(gpus) if workers is None else workers
     if count < 0:
         raise InputError("workers must be 0 or more")
     if not count or processes.count() > 1:
-        return launching.here
-    return stack.enter_context(closing(launching.Workers(count)))
+        return launching.here, jobs_of
+    return stack.enter_context(closing(launching.Workers(count, gpus))), jobs_of
+
+
+def _on_slurm(
+    name: DeviceName, compiled: bool | None, options: Mapping[str, Any], folder: Path
+) -> tuple[Launcher, JobMaker]:
+    """Return a function that does jobs on Slurm, and one that makes jobs of runs.
+
+    This machine's hardware decides nothing: each job looks for the device `name` on its own node.
+    """
+    with_gpu = name is None or parse_device(name).type == "cuda"
+    launcher = partial(launching.on_slurm, Queue(folder / "slurm", options, with_gpu))
+    return launcher, lambda runs: [Job(run, name, compiled) for run in runs]
 
 
 def _finish(
-    launcher: Launcher, errors: dict[Path, str], progress: bool, runs: Sequence[Run]
+    launcher: Launcher,
+    jobs_of: JobMaker,
+    errors: dict[Path, str],
+    progress: bool,
+    runs: Sequence[Run],
 ) -> None:
     """Launch the unfinished runs, and return when each has either finished or failed.
 
@@ -123,17 +161,15 @@ def _finish(
     with progress_bar(progress, "Study", " runs", len(runs)) as bar:
         while to_do := processes.from_leader(missing()):
             bar.update(len(runs) - len(to_do) - bar.n)
-            compiled = _models_to_compile(to_do)
-            for run, error in launcher([Job(r, r.model in compiled, progress) for r in to_do]):
+            for run, error in launcher([replace(job, progress=progress) for job in jobs_of(to_do)]):
                 if error:
                     errors[run.folder] = error
                 bar.update(bool(error) or run.folder.exists())
-            for run in missing() if processes.rank() == 0 else []:
-                with lock(run.study_folder, run.folder.name):
-                    pass
+            if processes.rank() == 0:
+                wait_for([lock(run.study_folder, run.folder.name) for run in missing()])
 
 
-def _models_to_compile(runs: Sequence[Run]) -> set[str]:
+def _models_to_compile(runs: Sequence[Run], device: torch.device) -> set[str]:
     """Return the names of the models whose runs together are long enough to repay compiling."""
     sizes = defaultdict(list)
     for run in runs:
@@ -143,7 +179,7 @@ def _models_to_compile(runs: Sequence[Run]) -> set[str]:
         model
         for (model, shape), own in sizes.items()
         if compiling.is_worthwhile(
-            shape, sum(s.flops for s in own), gpt.default_device(), len({s.context for s in own})
+            shape, sum(s.flops for s in own), device, len({s.context for s in own})
         )
     }
 

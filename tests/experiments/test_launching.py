@@ -4,24 +4,27 @@ import shutil
 import subprocess
 import sys
 import time
+from concurrent.futures import Future
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
-import torch
 
 import experiments
 import gpt
 import gpt.weights
 from experiments import Budget, Study
+from experiments.cli import main
 from experiments.running import launching
 from experiments.stored import read_results
 from tests.experiments import small_study
 from tests.experiments.small_study import PRESET, STUDY
+from tests.gpt.fake_gpus import install_gpus
 
 pytestmark = pytest.mark.skipif(
-    torch.cuda.is_available(), reason="only a CPU repeats itself exactly"
+    gpt.default_device().type != "cpu", reason="only a CPU repeats itself exactly"
 )
 
 
@@ -73,15 +76,74 @@ def test_workers_share_the_runs_and_a_dead_one_is_replaced(corpus, tmp_path, exp
     assert alive["test_bpb"] == pytest.approx(expected[0], rel=1e-3)
 
 
-def test_workers_take_the_visible_gpus_in_turn(monkeypatch):
-    monkeypatch.setattr("torch.cuda.device_count", lambda: 2)
+@pytest.mark.parametrize(
+    ("device", "workers", "gpus"),
+    [
+        (None, None, ["3", "5"]),
+        ("cuda", 3, ["3", "3", "5"]),
+        ("cuda:1", 8, ["5"] * 8),
+        ("cpu", 2, ["all", "all"]),
+    ],
+)
+def test_workers_take_the_chosen_gpus_in_turn(corpus, tmp_path, monkeypatch, device, workers, gpus):
+    install_gpus(monkeypatch, 2)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,5")
-    assert [e["CUDA_VISIBLE_DEVICES"] for e in launching.worker_environments(3)] == ["3", "5", "3"]
+    given = []
+
+    def pool(count, environment, timeout):
+        def submit(job):
+            given.append((environment.get("CUDA_VISIBLE_DEVICES", "all"), job.device))
+            (future := Future()).set_result("not trained")
+            return future
+
+        return SimpleNamespace(submit=submit, shutdown=lambda **_: None)
+
+    monkeypatch.setattr(launching, "worker_pool", pool)
+    monkeypatch.setattr("experiments.running.sweeping.write_report", lambda folder: None)
+    study = replace(STUDY, vocab_sizes=[280], seeds=len(gpus))
+    experiments.sweep(corpus, tmp_path, study, device=device, workers=workers)
+    assert sorted(given) == [(gpu, "cpu" if device == "cpu" else "cuda") for gpu in gpus]
+
+
+def test_an_unusable_gpu_stops_a_sweep_at_once_unless_the_cpu_is_chosen(
+    corpus, tmp_path, monkeypatch
+):
+    install_gpus(monkeypatch, 1, fault="the driver is too old")
+    study = replace(STUDY, vocab_sizes=[280], seeds=1, budget=Budget(1, "steps"))
+    for function in (experiments.sweep, experiments.dry_run):
+        with pytest.raises(ValueError, match="driver is too old"):
+            function(corpus, tmp_path, study)
+    assert not list(tmp_path.iterdir())
+    assert len(experiments.dry_run(corpus, tmp_path, study, device="cpu")) == 1
+    (row,) = experiments.sweep(corpus, tmp_path, study, device="cpu").to_pylist()
+    run = tmp_path / "runs" / row["run"]
+    assert "CPU" in row["device"]
+    assert len(experiments.generate_batch(run, samples=2, tokens=1, device="cpu")) == 2
+    with pytest.raises(SystemExit) as exit:
+        main(["generate", str(run), "--tokens=1", "--device=cpu"])
+    assert not exit.value.code
+
+
+def test_a_study_may_decide_on_compiling_which_makes_no_new_run(corpus, tmp_path, monkeypatch):
+    asked, train = [], gpt.train
+
+    def uncompiled(*arguments, compiled, **options):
+        asked.append(compiled)
+        return train(*arguments, compiled=False, **options)
+
+    monkeypatch.setattr("gpt.train", uncompiled)
+    monkeypatch.setattr("experiments.running.sweeping.write_report", lambda folder: None)
+    for seeds, (compiled, pays) in enumerate([(True, False), (False, True), (None, True)], 1):
+        monkeypatch.setattr("gpt.compiling.is_worthwhile", lambda *_, pays=pays, **__: pays)
+        study = replace(STUDY, vocab_sizes=[280], seeds=seeds, compiled=compiled)
+        experiments.sweep(corpus, tmp_path, replace(study, budget=Budget(1, "steps")))
+    assert asked == [True, False, True]
 
 
 def test_a_sweep_under_torchrun_equals_one_process(corpus, tmp_path):
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2"]
     line = ["-m", "experiments", "sweep", corpus, "--vocab-sizes=300", "--steps=4", "-o", tmp_path]
+    line += ["--device=cpu"]
     printed = subprocess.check_output([*torchrun, "--local-addr=127.0.0.1", *line])
     (together,) = read_results(tmp_path).to_pylist()
     study = Study([300], budget=Budget(4, "steps"))

@@ -8,14 +8,16 @@ import gpt
 from experiments import pretokenization, scaling, vocab_size
 from experiments.stored import read_results
 from experiments.tokenization.arms import arms_of
+from tests.gpt.fake_gpus import install_gpus
 
 
 @pytest.fixture
 def script(capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    install_gpus(monkeypatch, 1, fault="a script must use only the device that it is given")
 
     def run(name, *arguments):
-        monkeypatch.setattr("sys.argv", [name, *map(str, arguments), "--scale", "cpu"])
+        monkeypatch.setattr("sys.argv", [name, *map(str, arguments), "--device", "cpu"])
         monkeypatch.delitem(sys.modules, f"experiments.{name}", raising=False)
         with pytest.raises(SystemExit) as exit:
             runpy.run_module(f"experiments.{name}", run_name="__main__")
@@ -53,3 +55,14 @@ def test_the_classroom(script, corpus, tmp_path, monkeypatch):
     printed = script("classroom", corpus, corpus, "--steps=2")
     assert "makes 275" in printed and "' virum', 'que'" in printed and "\nμῆνιν" in printed
     assert (tmp_path / "classroom/figures/loss.png").stat().st_size
+
+
+@pytest.mark.parametrize("name", ["demo", "vocab_size", "classroom"])
+def test_a_script_passes_on_the_device_and_compiling(script, corpus, monkeypatch, name):
+    def sweep(corpus, output, study, *, device, **_):
+        print(device, study.compiled)
+        sys.exit()
+
+    monkeypatch.setattr("experiments.sweep", sweep)
+    corpora = {"demo": [], "vocab_size": [corpus], "classroom": [corpus, corpus]}[name]
+    assert script(name, *corpora, "--no-compile").endswith("cpu False\n")
