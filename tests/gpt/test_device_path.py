@@ -65,9 +65,9 @@ def test_a_step_sends_its_batch_and_never_waits(model, precision, dtype, optimiz
     assert (counts.uploads, counts.waits) == (1, 0)
 
 
-def test_the_launches_of_a_step(model, precision):
-    precision(torch.bfloat16)
-    assert counted_step(model).launches < 0
+def test_a_step_has_no_more_launches_than_it_needs(model, precision):
+    precision(torch.bfloat16)  # on meta, attention and the norms are several calls each
+    assert 100 < counted_step(model).launches <= (320 if model.shape.classic else 490)
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
