@@ -33,8 +33,9 @@ class Head:
         at_once = _LOGITS_AT_ONCE_ON_A_CPU if layer.weight.is_cpu else _LOGITS_AT_ONCE_ON_A_GPU
         n_blocks = math.ceil(most_rows / max(at_once // padded, _FEWEST_ROWS)) or 1
         self._matrix = layer.weight.new_zeros(padded, layer.in_features, dtype=dtype)
-        self._by_matrix = torch.empty_like(self._matrix)
+        self._by_matrix = torch.zeros_like(self._matrix)
         self._logits = self._matrix.new_empty(math.ceil(most_rows / n_blocks) or 1, padded)
+        self._row_numbers = torch.arange(len(self._logits), device=self._logits.device)
 
     @torch.no_grad()
     def refresh(self) -> None:
@@ -46,8 +47,7 @@ class Head:
         """Return the loss in nats of each target, from hidden states of shape (tokens, width)."""
         losses = hidden.new_empty(len(hidden), dtype=torch.float32)
         for rows, logits in self._blocks(hidden):
-            log_probabilities = logits.log_softmax(1, dtype=torch.float32)
-            losses[rows] = -log_probabilities.gather(1, targets[rows, None])[:, 0]
+            losses[rows] = -torch.log_softmax(logits, 1, out=logits)[self._places(targets[rows])]
         return losses
 
     @torch.no_grad()
@@ -60,18 +60,23 @@ class Head:
         weight, bias, real = self._layer.weight, self._layer.bias, slice(self._vocab_size)
         assert weight.grad is not None
         by_hidden, scaled = torch.empty_like(hidden), hidden * scale
-        chances = hidden.new_empty(len(hidden), 1)  # that the model gives to the targets
+        chances = hidden.new_empty(len(hidden))  # that the model gives to the targets
         for rows, logits in self._blocks(hidden):
-            probabilities = torch.softmax(logits, 1, out=logits)
-            torch.gather(probabilities, 1, targets[rows, None], out=chances[rows])
-            by_logits = probabilities.scatter_(1, targets[rows, None], chances[rows] - 1)
+            by_logits, places = torch.softmax(logits, 1, out=logits), self._places(targets[rows])
+            chances[rows] = by_logits[places]
+            by_logits[places] = chances[rows] - 1
             torch.mm(by_logits, self._matrix, out=by_hidden[rows])
-            weight.grad += torch.mm(by_logits.T, scaled[rows], out=self._by_matrix)[real]
+            self._by_matrix.addmm_(by_logits.T, scaled[rows], beta=1 if rows.start else 0)
             if bias is not None and bias.grad is not None:
                 bias.grad += by_logits.sum(0)[real].float() * scale
+        weight.grad += self._by_matrix[real]
         kind = torch.finfo(chances.dtype)
         loss = -chances.float().clamp(min=max(kind.tiny * kind.eps, 1e-37)).log().sum()
         return loss, by_hidden.mul_(scale)
+
+    def _places(self, targets: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the index of each row's target. A CPU's `gather` would copy all the logits."""
+        return self._row_numbers[: len(targets)], targets
 
     def _blocks(self, hidden: Tensor) -> Iterator[tuple[slice, Tensor]]:
         """Yield each block's rows and their logits, which the next block overwrites."""

@@ -3,8 +3,7 @@
 import math
 import time
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypedDict
@@ -18,6 +17,7 @@ from bpe_fast.storage import StrPath
 from gpt import compiling, processes
 from gpt.checkpoint import load_checkpoint, save_checkpoint
 from gpt.device import clock, peak_flops
+from gpt.memory import explaining_a_lack_of_memory, keeping_freed_memory
 from gpt.model import GPT
 from gpt.settings import Recipe
 from gpt.trainer import Trainer
@@ -106,7 +106,7 @@ def train(
         compiled = compiling.is_worthwhile(model.shape, step_flops * recipe.steps, model.device)
     if compiled and (tool := compiling.missing_tool(model.device)):
         raise InputError(f"compiling needs {tool}: provide that, or turn compiling off")
-    with _naming_the_remedy(recipe):
+    with explaining_a_lack_of_memory(recipe), keeping_freed_memory():
         trainer = Trainer(model, recipe, scored, compiled)
         identity = _identity(windows, seed) if checkpoint else {}  # it reads all the tokens
         log: list[Entry] = []
@@ -175,20 +175,3 @@ def _checked(loss: float, step: int) -> float:
             "embedding_lr and head_lr, or a study's rate_factors)"
         )
     return loss
-
-
-@contextmanager
-def _naming_the_remedy(recipe: Recipe) -> Iterator[None]:
-    """Turn torch's out-of-memory errors in the `with` block into a `MemoryError` with advice.
-
-    The message says to raise the recipe's `accumulation`, or to choose a smaller model.
-    """
-    try:
-        yield
-    except RuntimeError as error:  # which is all that the CPU's allocator raises
-        if not isinstance(error, torch.OutOfMemoryError) and "CPUAllocator" not in str(error):
-            raise
-        raise MemoryError(
-            f"out of memory: raise accumulation (now {recipe.accumulation}), which takes each "
-            "batch in more parts for the same result, or choose a smaller model"
-        ) from error
