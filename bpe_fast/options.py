@@ -9,6 +9,7 @@ from bpe_fast.arrays import Json
 from bpe_fast.errors import InputError
 from bpe_fast.models.units import MaxWords, Unit, choose_unit
 from bpe_fast.pretokenization.patterns import Pretokenizer, choose
+from bpe_fast.pretokenization.segmenters import Segmenter, SegmentWhen, WordSplitter
 
 Ties = Literal["first", "huggingface"]
 
@@ -30,7 +31,8 @@ class Options:
 
     Attributes:
         first_pretokenizer: The pre-tokenizer with which training starts. Superwords later change
-            it, so a trained tokenizer cuts text by its own `active_pretokenizer`.
+            it, and its segmenter may be for training only, so a trained tokenizer cuts text by its
+            own `active_pretokenizer`.
         superword_from: The size from which superwords were made. If the pairs inside words ran out
             before the size that was asked for, this is smaller, and `superword_asked` has that
             size.
@@ -60,6 +62,9 @@ class Options:
         markers: Sequence[str] = (),
         unit: str = "byte",
         max_words: MaxWords = "half",
+        *,
+        segmenter: WordSplitter | None = None,
+        segment_when: SegmentWhen = "always",
         **others: Any,
     ) -> "Options":
         """Return the options for these arguments of `bpe_fast.train`, or raise `InputError`.
@@ -68,14 +73,19 @@ class Options:
         """
         if unknown := set(others) - (set(cls.__annotations__) - _NOT_NAMED):
             raise InputError(f"{min(unknown)!r} is not an option of training")
-        chosen = choose(pretokenizer, pattern, suffixes, markers)
+        chosen = choose(pretokenizer, pattern, suffixes, markers, segmenter, segment_when)
         options = cls(chosen, choose_unit(unit, max_words, chosen.is_lossless), **others)
         if markers and (not options.unit.is_byte_level or options.superword_from):
             raise InputError("markers go with unit='byte' only, and not with superword_from")
+        if chosen.segmenter and (options.unit.merges_cross_pieces or options.superword_from):
+            raise InputError("merges would cross a segmenter's cuts with unit='word' or superwords")
         return options
 
     def by_name(self) -> dict[str, Any]:
-        """Return the arguments for which `named` gives these options."""
+        """Return the arguments for which `named` gives these options, as JSON can hold them.
+
+        A segmenter that is a function is only mentioned, as "function".
+        """
         named = {
             **self.first_pretokenizer.options(),
             "unit": self.unit.name,
@@ -118,7 +128,7 @@ class Options:
 
     def pretokenizer_at(self, vocab_size: int) -> Pretokenizer:
         """Return the pre-tokenizer by which a trained tokenizer of this size cuts text."""
-        return self.stages(vocab_size)[-1].pretokenizer
+        return self.stages(vocab_size)[-1].pretokenizer.after_training()
 
     def with_first_stage_ended_at(self, vocab_size: int) -> "Options":
         """Return a copy in which superwords start early, at `vocab_size`.
@@ -127,6 +137,10 @@ class Options:
         `superword_from` is kept as `superword_asked`.
         """
         return replace(self, superword_from=vocab_size, superword_asked=self.superword_from)
+
+    def with_segmenter(self, other: Segmenter) -> "Options":
+        """Return a copy with `other` in place of the segmenter that these options have."""
+        return replace(self, first_pretokenizer=self.first_pretokenizer.with_segmenter(other))
 
     def with_one_more_id(self) -> "Options":
         """Return a copy for a vocabulary that gains a special token.

@@ -15,6 +15,7 @@ from bpe_fast.formats import reading, tiktoken_export, writing
 from bpe_fast.models.model import Model
 from bpe_fast.options import Options
 from bpe_fast.pretokenization.patterns import PRETOKENIZERS
+from bpe_fast.pretokenization.segmenters import NOT_GIVEN, WordSplitter
 from bpe_fast.storage import StrPath
 from bpe_fast.streaming.encoding import Encoder, collected
 from bpe_fast.streaming.joining import join_bytes, join_ids
@@ -61,6 +62,11 @@ class Tokenizer:
         return self.options.first_pretokenizer.name
 
     @property
+    def markers(self) -> tuple[str, ...]:
+        """The kinds of marker that it was trained with, such as "boundary" and "capital"."""
+        return self.options.first_pretokenizer.options()["markers"]
+
+    @property
     def is_lossless(self) -> bool:
         """Whether decoding always gives the text back.
 
@@ -83,6 +89,7 @@ class Tokenizer:
         """An array of how many bytes of text each id stands for.
 
         The marker for a missing space has -1, since it takes back the space of the next token.
+        A space that boundary markers replace belongs to no one id, and only `byte_lengths` has it.
         """
         return self._extents["byte"][0]
 
@@ -333,7 +340,8 @@ class Tokenizer:
                 By default it is written like `\xce`.
 
         Returns:
-            The token's text, with ⇧ and ⌫ for the markers of a capital and of a missing space.
+            The token's text, with ⇧, ⌫ and ¦ for the markers of a capital, of a missing space and
+            of a boundary.
 
         Example:
             >>> import bpe_fast
@@ -342,7 +350,7 @@ class Tokenizer:
             λ \xce
         """
         content = self.token_bytes(token)
-        for step in self.active_pretokenizer.steps:
+        for step in reversed(self.active_pretokenizer.steps):
             content = step.readable(content)
         return content.decode("utf-8", errors)
 
@@ -373,11 +381,35 @@ class Tokenizer:
             raise InputError("there are no offsets around an added token that strips white space")
         spans = np.zeros((len(ids), 2), np.int64)
         starts, stops = spans.T
-        np.cumsum(lengths[ids], out=stops)
+        np.cumsum(self._with_dropped_spaces(lengths, ids), out=stops)
         if any(step.adds_bytes for step in self.active_pretokenizer.steps):
             np.maximum.accumulate(stops.clip(min=0), out=stops)  # a length may be negative
         starts[1:] = np.maximum(stops[:-1] - starts_inside[ids[1:]], 0)
         return spans
+
+    def byte_lengths(self, ids: ArrayLike) -> Int64s:
+        """Find how many bytes of a text each of its tokens stands for.
+
+        Args:
+            ids: The ids of one text.
+
+        Returns:
+            The entry of `token_lengths` for each id, plus one for a token that follows a space
+            which boundary markers have replaced.
+
+        Example:
+            >>> import bpe_fast
+            >>> tokenizer = bpe_fast.train("arma", vocab_size=261, markers=["boundary"])
+            >>> tokenizer.byte_lengths(tokenizer.encode("arma arma")).tolist()
+            [4, 5]
+        """
+        return self._with_dropped_spaces(self.token_lengths, self.model.checked(ids))
+
+    def _with_dropped_spaces(self, lengths_by_id: Int64s, ids: Ids) -> Int64s:
+        lengths = lengths_by_id[ids]
+        for step in self.active_pretokenizer.steps:
+            lengths += step.follows_dropped_space(self.model.token_table, ids)
+        return lengths
 
     def truncate(self, vocab_size: int) -> "Tokenizer":
         """Make a smaller tokenizer by dropping the last merges.
@@ -464,11 +496,14 @@ class Tokenizer:
         writing.write(path, self.model, self.options)
 
     @classmethod
-    def load(cls, path: StrPath) -> "Tokenizer":
+    def load(cls, path: StrPath, segmenter: WordSplitter | None = None) -> "Tokenizer":
         """Read a tokenizer.json: one that `save` wrote, or another library's byte-level BPE.
 
         Args:
             path: The file to read.
+            segmenter: The function by which the tokenizer cuts words, if it has one. A file holds
+                a mapping, but never a function. With `segment_when="training"`, only
+                `train_further` needs it.
 
         Returns:
             A tokenizer that gives the file's own ids. A post-processor, padding and truncation are
@@ -481,7 +516,10 @@ class Tokenizer:
             >>> bpe_fast.Tokenizer.load("tokenizer.json")
             <Tokenizer: 259 tokens, pre-tokenizer 'words'>
         """
-        return cls(*reading.read(path))
+        tokenizer = cls(*reading.read(path, segmenter))
+        if (step := tokenizer.active_pretokenizer.segmenter) and step.is_missing:
+            raise InputError(f"cannot load {path}: {NOT_GIVEN}")
+        return tokenizer
 
     def to_tiktoken(self, name: str = "bpe-fast") -> "tiktoken.Encoding":
         """Convert the tokenizer for the tiktoken library, which must be installed.

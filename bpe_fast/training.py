@@ -8,6 +8,7 @@ from bpe_fast.models.bpe import Bpe
 from bpe_fast.models.model import Model, check_special_tokens
 from bpe_fast.models.units import MaxWords, UnitName
 from bpe_fast.options import Options, Ties
+from bpe_fast.pretokenization.segmenters import SegmentWhen, WordSplitter
 from bpe_fast.streaming.added_tokens import AddedToken
 from bpe_fast.streaming.counting import TrainingText
 from bpe_fast.streaming.special_tokens import Splitter
@@ -27,6 +28,8 @@ def train(
     max_words: MaxWords = "half",
     superword_from: int | None = None,
     markers: Sequence[str] = (),
+    segmenter: WordSplitter | None = None,
+    segment_when: SegmentWhen = "always",
     ties: Ties = "first",
     min_frequency: int = 1,
     max_token_length: int | None = None,
@@ -54,7 +57,13 @@ def train(
             None for all of them.
         superword_from: The vocabulary size from which merges may cross the spaces between words.
         markers: With "space" and "capital", a word has the same tokens whether or not it follows a
-            space or starts with a capital, and a marker token records the difference.
+            space or starts with a capital, and a marker token records the difference. "boundary",
+            in place of "space", marks both ends of each word and drops the space between two.
+        segmenter: Cuts each word further: a function from a word to the list of its parts, or a
+            mapping from words to such lists. A mapping's words match in any case, with or without
+            diacritics, and with u or v and i or j. A word that it lacks stays whole.
+        segment_when: With "always", no token ever crosses the segmenter's cuts. With "training",
+            they only constrain what is learned, and the result is an ordinary tokenizer.
         ties: Which of the most frequent pairs is merged. "first" takes the one that occurs first in
             the text, and "huggingface" the one that the `tokenizers` library's BpeTrainer takes.
         min_frequency: A pair that occurs less often than this is never merged.
@@ -77,6 +86,8 @@ def train(
         markers,
         unit,
         max_words,
+        segmenter=segmenter,
+        segment_when=segment_when,
         ties=ties,
         min_frequency=min_frequency,
         max_token_length=max_token_length,

@@ -20,6 +20,7 @@ from bpe_fast.options import Options
 from bpe_fast.pretokenization import unicode
 from bpe_fast.pretokenization.enclitics import Rule
 from bpe_fast.pretokenization.patterns import PRETOKENIZERS, Pretokenizer, choose
+from bpe_fast.pretokenization.segmenters import FUNCTION, Function, Segmenter, WordSplitter
 from bpe_fast.storage import StrPath
 from bpe_fast.streaming.added_tokens import AddedToken
 
@@ -28,15 +29,30 @@ _MODEL_SETTINGS = ("dropout", "continuing_subword_prefix", "end_of_word_suffix",
 _MALFORMED = (ValueError, TypeError, AttributeError, IndexError, OverflowError, RecursionError)
 
 
-def read(path: StrPath) -> tuple[Model, Options]:
-    """Return the model and the options that a tokenizer.json holds, or raise an `InputError`."""
+def read(path: StrPath, segmenter: WordSplitter | None = None) -> tuple[Model, Options]:
+    """Return the model and the options that a tokenizer.json holds, or raise an `InputError`.
+
+    `segmenter` is the one with which the tokenizer was trained. If that was a function and is not
+    given, the options have a stand-in for it, which is enough for decoding.
+    """
     content = Path(path).read_bytes()
     try:
-        return _contents(json.loads(content), path)
+        model, options = _contents(json.loads(content), path)
+        return model, options if segmenter is None else _with_segmenter(options, segmenter)
     except KeyError as error:
         raise InputError(f"cannot load the tokenizer {path}: it lacks {error}") from error
     except _MALFORMED as error:
         raise InputError(f"cannot load the tokenizer {path}: {error}") from error
+
+
+def _with_segmenter(options: Options, splitter: WordSplitter) -> Options:
+    """Return a file's options with the segmenter that it could not hold."""
+    if (stored := options.first_pretokenizer.segmenter) is None:
+        raise InputError("it was trained without a segmenter")
+    given = Segmenter.of(splitter, stored.when)
+    if not stored.is_missing and stored != given:
+        raise InputError("it holds a lexicon of its own, so leave the segmenter out")
+    return options.with_segmenter(given)
 
 
 def _contents(document: Json, path: StrPath) -> tuple[Model, Options]:
@@ -147,7 +163,11 @@ def _stored_options(model: Json, components: list[Json], path: StrPath) -> Optio
     header = storage.check_stamp(model["bpe_fast"], "tokenizer", path)
     if header["unicode_version"] != unicode.VERSION:
         raise _unsupported(f"Unicode {header['unicode_version']}")
-    options = Options.named(**header["options"])
+    named = header["options"]
+    if named.get("segmenter") == FUNCTION:
+        step = Function.from_record(named["segment_when"], header.get("known_cuts", []))
+        named = named | {"segmenter": step}
+    options = Options.named(**named)
     pretokenizer = _with_stored_rule(options.first_pretokenizer, components)
     return replace(options, first_pretokenizer=pretokenizer)
 

@@ -43,7 +43,7 @@ def _obstacle(model: Bpe, options: Options, ranks: dict[bytes, int]) -> str | No
     """
     vocabulary, pretokenizer = model.vocabulary, options.pretokenizer_at(model.size)
     if not vocabulary.unit.is_byte_level or pretokenizer.steps:
-        return "it has no characters or words as units, no markers and no rules for enclitics"
+        return "it has no characters or words as units, and no markers, enclitics or segmenters"
     if not pretokenizer.is_built_in:
         return "it drops text that a pattern leaves unmatched, and reads some patterns differently"
     if options.is_nfc:

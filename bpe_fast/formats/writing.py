@@ -59,6 +59,8 @@ def document_of(model: Model, options: Options) -> Json:
     components = components_of(options.pretokenizer_at(model.size), options.unit)
     sequence = {"type": "Sequence", "pretokenizers": components}
     header = storage.stamp("tokenizer", unicode_version=unicode.VERSION, options=options.by_name())
+    if segmenter := options.pretokenizer_at(model.size).segmenter:
+        header |= segmenter.record()
     section = model.to_json()
     kept = batching.with_ids(options.batching, section.get("vocab", {}))
     return {

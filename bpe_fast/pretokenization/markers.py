@@ -3,7 +3,8 @@
 Markers are bytes that UTF-8 never uses, and they form a piece of their own before the word. With
 "space", every word starts with a space, and NO_SPACE says that the text had none. With "capital",
 a word starts with a small letter, and CAPITAL says that the text had a capital. Where raw input
-holds one of these bytes or ESCAPE, that byte is escaped.
+holds one of these bytes or ESCAPE, that byte is escaped. The module `boundaries` has the third
+kind, "boundary", which takes the place of "space".
 """
 
 import re
@@ -20,11 +21,12 @@ from bpe_fast.errors import InputError
 from bpe_fast.pretokenization import unicode
 from bpe_fast.pretokenization.steps import Parts, Step, characters_at, cut_in_two
 
-KINDS = ("space", "capital")
+KINDS = ("space", "boundary", "capital")
 ESCAPE, NO_SPACE, CAPITAL = 0xFD, 0xFE, 0xFF
 ESCAPE_SHIFT = 0x70  # takes those three to continuation bytes
 
 _SPACE = ord(" ")
+_NO_LETTER = 0xFFFF  # it stands for all later characters too, which start no word here
 _MARKED = re.compile(
     rb"\xfd([\x8d-\x8f])|\xfe |\xff(?:\xfe |( ?))([\0-\x7f]|[\xc2-\xef][\x80-\xbf]{1,2})"
 )
@@ -34,7 +36,7 @@ _MARKED = re.compile(
 class Markers(Step):
     """The refining step that puts markers before the words that need them.
 
-    `kinds` holds "space", "capital" or both.
+    `kinds` holds some of `KINDS`. For "boundary" this step only escapes bytes.
     """
 
     kinds: tuple[str, ...]
@@ -42,9 +44,11 @@ class Markers(Step):
 
     @classmethod
     def of(cls, kinds: Sequence[str]) -> "Markers":
-        """Return the step for "space", "capital" or both. Any other kind raises `InputError`."""
+        """Return the step for some of `KINDS`. Anything else raises `InputError`."""
         if isinstance(kinds, str) or not set(kinds) <= set(KINDS):
             raise InputError(f"markers must be some of {KINDS}, not {kinds!r}")
+        if {"space", "boundary"} <= set(kinds):
+            raise InputError("markers can have 'space' or 'boundary', but not both")
         return cls(tuple(kind for kind in KINDS if kind in kinds))
 
     def apply(self, pieces: Strings) -> Parts:
@@ -53,13 +57,14 @@ class Markers(Step):
         has_space = text[starts] == _SPACE
         letters = starts + has_space
         first, size = characters_at(text, letters)
+        first = first.clip(max=_NO_LETTER)
         is_word = unicode.is_letter()[first] & (letters + size <= stops)
         lacks_space = is_word & ~has_space & ("space" in self.kinds)
         small = _small_letter_bytes()
         is_capital = is_word & small[first, 0].astype(bool) & ("capital" in self.kinds)
         words = np.flatnonzero(is_capital)
         second, second_size = characters_at(text, (letters + size)[words])
-        is_all_capitals = small[second, 0].astype(bool) & (
+        is_all_capitals = small[second.clip(max=_NO_LETTER), 0].astype(bool) & (
             (letters + size)[words] + second_size <= stops[words]
         )
         is_capital[words[is_all_capitals]] = False
@@ -99,9 +104,11 @@ class Markers(Step):
         """Return, for each byte of `token_bytes`, how many bytes `restore` removes because of it.
 
         `token_bytes` is some tokens laid end to end. CAPITAL and ESCAPE count 1. NO_SPACE counts 2:
-        itself, and the space that was added after it. Any other byte counts 0.
+        itself, and the space that was added after it. With "boundary" that byte is a boundary
+        marker, and counts 1. Any other byte counts 0.
         """
-        return (token_bytes >= ESCAPE).astype(np.int8) + (token_bytes == NO_SPACE)
+        has_space = (token_bytes == NO_SPACE) & ("boundary" not in self.kinds)
+        return (token_bytes >= ESCAPE).astype(np.int8) + has_space
 
 
 def _escaped(pieces: Strings) -> Strings:

@@ -9,9 +9,11 @@ import regex
 
 from bpe_fast.arrays import PieceGroups, Pieces, Ragged
 from bpe_fast.errors import InputError
+from bpe_fast.pretokenization.boundaries import Boundaries, pattern_around
 from bpe_fast.pretokenization.enclitics import SuffixRule, greek, latin
 from bpe_fast.pretokenization.markers import Markers
-from bpe_fast.pretokenization.steps import DropWhiteSpace, Step
+from bpe_fast.pretokenization.segmenters import Segmenter, SegmentWhen, WordSplitter
+from bpe_fast.pretokenization.steps import DropWhiteSpace, Parts, Step
 
 
 @dataclass(frozen=True)
@@ -34,15 +36,29 @@ class Pretokenizer:
     def is_lossless(self) -> bool:
         return all(step.is_lossless for step in self.steps)
 
+    @property
+    def segmenter(self) -> Segmenter | None:
+        return next((step for step in self.steps if isinstance(step, Segmenter)), None)
+
+    def after_training(self) -> "Pretokenizer":
+        """Return this pre-tokenizer without any segmenter that only constrains training."""
+        is_for_training = self.segmenter and self.segmenter.when == "training"
+        return self.with_segmenter(None) if is_for_training else self
+
+    def with_segmenter(self, other: Segmenter | None) -> "Pretokenizer":
+        """Return a copy with `other` in place of any segmenter that this one has."""
+        steps = (other if step is self.segmenter else step for step in self.steps)
+        return replace(self, steps=tuple(filter(None, steps)))
+
     def refine(self, pieces: Pieces) -> PieceGroups:
         """Apply the steps to the pattern's matches, and return the pieces that each one becomes."""
         groups = np.arange(len(pieces.offsets))
         if not self.steps:
             return Ragged(pieces, groups)
-        parts = Ragged(pieces.values, pieces.offsets.astype(np.int64))
+        matches: Parts = Ragged(Ragged(pieces.values, pieces.offsets.astype(np.int64)), groups)
         for step in self.steps:
-            parts, further = step.apply(parts)
-            groups = further[groups]
+            matches = step.apply_to_groups(matches)
+        parts, groups = matches
         if parts.offsets[-1] > np.iinfo(np.uint32).max:
             raise InputError("with their markers the pieces come to over 4 GiB: use less text")
         return Ragged(Ragged(parts.values, parts.offsets.astype(np.uint32)), groups)
@@ -70,6 +86,11 @@ _UPPER, _LOWER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]
 _WORD = r"\p{L}[\p{L}\p{M}]*"
 _NOT_WORDS = rf" ?\p{{N}}+|{_SIGNS}|{_SPACES}"
 _WORDS = f" ?{_WORD}|{_NOT_WORDS}"
+# A spacing koronis may stand inside a word, for crasis.
+_GREEK_WORD = r"\p{L}[\p{L}\p{M}᾽᾿]*['’]?"
+_GREEK = f" ?{_GREEK_WORD}|{_NOT_WORDS}"
+# The patterns that go with boundary markers, and what a word is to each.
+_WORD_IN = {_WORDS: _WORD, _GREEK: _GREEK_WORD}
 
 # What \w means to Hugging Face: joiners, and letters in circles and squares, count.
 HF_WORD = (
@@ -124,8 +145,7 @@ _BUILT_IN = [
     Pretokenizer("phrases", f" ?{_WORD}(?: {_WORD})*|{_NOT_WORDS}"),
     Pretokenizer("latin", _WORDS, (latin.RULE,)),
     Pretokenizer("latin-suffix", _WORDS, (SuffixRule.of(["que", "ve", "ne", "met", "ce", "ci"]),)),
-    # A spacing koronis may stand inside a word, for crasis.
-    Pretokenizer("greek", rf" ?\p{{L}}[\p{{L}}\p{{M}}᾽᾿]*['’]?|{_NOT_WORDS}", (greek.RULE,)),
+    Pretokenizer("greek", _GREEK, (greek.RULE,)),
     Pretokenizer("hf-whitespace", rf"[{HF_WORD}]+|[^{HF_WORD}\s]+|\s+", (DropWhiteSpace(),)),
     Pretokenizer("gpt2", rf"{_CONTRACTION}| ?\p{{L}}+| ?\p{{N}}+|{_SIGNS}|{_SPACES}"),
     Pretokenizer(
@@ -156,6 +176,8 @@ def choose(
     pattern: str | None = None,
     suffixes: Sequence[str] | None = None,
     markers: Sequence[str] = (),
+    segmenter: WordSplitter | Segmenter | None = None,
+    segment_when: SegmentWhen = "always",
 ) -> Pretokenizer:
     """Return the pre-tokenizer that these options of `bpe_fast.train` stand for."""
     chosen = _named(pretokenizer) if pattern is None else _with_pattern(pretokenizer, pattern)
@@ -164,9 +186,23 @@ def choose(
         if not any(isinstance(step, SuffixRule) for step in steps):
             raise InputError("suffixes go with a rule for suffixes: pretokenizer='latin-suffix'")
         steps = tuple(SuffixRule.of(suffixes) if isinstance(s, SuffixRule) else s for s in steps)
+    if segmenter is not None:
+        steps = (*steps, Segmenter.of(segmenter, segment_when))
+    elif segment_when != "always":
+        raise InputError("segment_when goes with a segmenter")
     if markers:
         steps = (Markers.of(markers), *steps)
+        if "boundary" in markers:
+            return replace(chosen, pattern=_for_boundaries(chosen), steps=(*steps, Boundaries()))
     return chosen if steps is chosen.steps else replace(chosen, steps=steps)
+
+
+def _for_boundaries(pretokenizer: Pretokenizer) -> str:
+    """Return the pattern that replaces a pre-tokenizer's own when it has boundary markers."""
+    if pretokenizer.pattern not in _WORD_IN:
+        names = (name for name, each in PRETOKENIZERS.items() if each.pattern in _WORD_IN)
+        raise InputError(f"boundary markers need one of the pre-tokenizers {', '.join(names)}")
+    return pattern_around(_WORD_IN[pretokenizer.pattern])
 
 
 def _named(name: str) -> Pretokenizer:

@@ -100,13 +100,13 @@ def _offsets_by_regex(pattern: str, texts: Strings) -> UInt32s:
     joined, text_offsets = "".join(decoded), offsets_of(list(map(len, decoded)))
     is_cut = np.zeros(len(joined) + 1, bool)
     is_cut[text_offsets] = True
-    code_points = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32)
+    code_points = unicode.code_points_of(joined)
     present = set(joined) if len(joined) < _SHORT else _characters_among(code_points)
     frozen, compiled = unicode.freeze(joined, present), regex.compile(pattern)
     for start, stop in pairwise(text_offsets.tolist()):
         for places in _match_edges(compiled, frozen[start:stop]):
             is_cut[start:][places] = True
-    return _byte_positions(code_points)[is_cut]
+    return unicode.byte_positions(code_points)[is_cut]
 
 
 def _characters_among(code_points: UInt32s) -> set[str]:
@@ -130,13 +130,3 @@ def _match_edges(pattern: regex.Pattern[str], text: str) -> Iterator[Int64s | li
     spans = map(regex.Match.span, pattern.finditer(text, concurrent=False))
     while places := list(chain.from_iterable(islice(spans, _MATCHES_AT_ONCE))):
         yield places
-
-
-def _byte_positions(code_points: UInt32s) -> UInt32s:
-    """Return where each character starts in UTF-8, and where the last ends."""
-    widths = np.ones(len(code_points) + 1, np.uint8)
-    widths[0] = 0
-    for limit in (0x80, 0x800, 0x10000):
-        widths[1:] += code_points >= limit
-    widths[1:][code_points >> 8 == 0xDC] = 1  # each stands for a byte that is not UTF-8
-    return np.cumsum(widths, dtype=np.uint32)

@@ -12,6 +12,8 @@ from typing import Any, ClassVar, TypeAlias
 import numpy as np
 
 from bpe_fast.arrays import (
+    Bools,
+    Ids,
     Int8s,
     Int32s,
     Int64s,
@@ -44,6 +46,14 @@ class Step(ABC):
         The pieces' bytes must end in `PADDING` spare elements, and those of the parts do too.
         """
 
+    def apply_to_groups(self, matches: Parts) -> Parts:
+        """Apply this step to the parts that earlier steps have made of each match of the pattern.
+
+        Return the new parts of each match. By default every part is taken alone.
+        """
+        parts, further = self.apply(matches.values)
+        return Ragged(parts, further[matches.offsets])
+
     @abstractmethod
     def add_to_file(self, components: list[Json]) -> list[Json]:
         """Return the `pre_tokenizer` components of a tokenizer.json, with this step added.
@@ -69,6 +79,13 @@ class Step(ABC):
         `token_bytes` is some tokens laid end to end. A byte of the original text counts 0.
         """
         return np.zeros(len(token_bytes), np.int8)
+
+    def follows_dropped_space(self, tokens: Strings, ids: Ids) -> Bools:
+        """Return, for each of a text's ids, whether `restore` puts a space back before its token.
+
+        `tokens` has the bytes of every id.
+        """
+        return np.zeros(len(ids), bool)
 
 
 @dataclass(frozen=True)
@@ -113,12 +130,15 @@ def eight_bytes_at(text: UInt8s, starts: Int64s) -> UInt64s:
 def characters_at(text: UInt8s, starts: Int64s) -> tuple[Int32s, Int64s]:
     """Return the code point at each start in a padded text, and its length in bytes.
 
-    Anything but a UTF-8 sequence of one to three bytes is given as U+FFFD, of length 1. The three
-    bytes of an encoded surrogate count as such a sequence.
+    Anything but a UTF-8 sequence is given as U+FFFD, of length 1. The three bytes of an encoded
+    surrogate count as such a sequence.
     """
-    a, b, c = eight_bytes_at(text, starts).view(np.uint8).reshape(-1, 8).T[:3].astype(np.int32)
+    a, b, c, d = eight_bytes_at(text, starts).view(np.uint8).reshape(-1, 8).T[:4].astype(np.int32)
     two, three = (a & 0x1F) << 6 | b & 0x3F, (a & 0x0F) << 12 | (b & 0x3F) << 6 | c & 0x3F
     is_two = (a >> 5 == 6) & (b >> 6 == 2) & (two >= 0x80)
     is_three = (a >> 4 == 14) & (b >> 6 == 2) & (c >> 6 == 2) & (three >= 0x800)
-    code_points = np.select([a < 0x80, is_two, is_three], [a, two, three], 0xFFFD)
-    return code_points, 1 + is_two + 2 * is_three
+    four = (three & 0x7FFF) << 6 | d & 0x3F
+    is_four = (a >> 3 == 30) & (b >> 6 == 2) & (c >> 6 == 2) & (d >> 6 == 2)
+    is_four &= (four >= 0x10000) & (four <= 0x10FFFF)
+    code_points = np.select([a < 0x80, is_two, is_three, is_four], [a, two, three, four], 0xFFFD)
+    return code_points, 1 + is_two + 2 * is_three + 3 * is_four

@@ -75,14 +75,24 @@ def freeze(text: str, characters: Iterable[str] | None = None) -> str:
 @cache
 def is_letter() -> Bools:
     """Return a table, indexed by code point, of whether each character is a letter."""
+    return _is_of_class("L")
+
+
+@cache
+def is_mark() -> Bools:
+    """Return a table, indexed by code point, of whether each character is a combining mark."""
+    return _is_of_class("M")
+
+
+def _is_of_class(initial: str) -> Bools:
     names, indices = _categories()
-    return np.array([name[0] == "L" for name in names])[indices]
+    return np.array([name[0] == initial for name in names])[indices]
 
 
 @cache
 def is_space() -> Bools:
-    """Return a table, indexed by code point below 65,536, of whether each is white space."""
-    table = np.zeros(1 << 16, bool)
+    """Return a table, indexed by code point, of whether each character is white space."""
+    table = np.zeros(sys.maxunicode + 1, bool)
     table[list(map(ord, regex.findall(r"\s", "".join(map(chr, range(1 << 16))))))] = True
     return table
 
@@ -90,7 +100,7 @@ def is_space() -> Bools:
 @cache
 def replaced_runs() -> list[tuple[int, int, str]]:
     """Return the start, stop and stand-in of each run of code points that `freeze` replaces."""
-    unfrozen, start, runs = _text_of(_code_points()), 0, []
+    unfrozen, start, runs = text_of(_code_points()), 0, []
     strays_from = {name: regex.compile(rf"\P{{{name}}}+") for name in _stand_ins()}
     for name, length in _runs():
         strays = strays_from[name].finditer(unfrozen, start, start + length)
@@ -105,12 +115,28 @@ def every_character() -> str:
     code_points = _code_points()
     for start, stop, stand_in in replaced_runs():
         code_points[start:stop] = ord(stand_in)
-    return _text_of(code_points)
+    return text_of(code_points)
 
 
 def _code_points() -> UInt32s:
     return np.arange(sys.maxunicode + 1, dtype="<u4")
 
 
-def _text_of(code_points: UInt32s) -> str:
+def text_of(code_points: UInt32s) -> str:
+    """Return the string that has these code points."""
     return str(code_points.data, "utf-32-le", "surrogatepass")
+
+
+def code_points_of(text: str) -> UInt32s:
+    """Return a string's code points, those of any surrogates included."""
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+
+
+def byte_positions(code_points: UInt32s) -> UInt32s:
+    """Return where each character starts in UTF-8, and where the last ends."""
+    widths = np.ones(len(code_points) + 1, np.uint8)
+    widths[0] = 0
+    for limit in (0x80, 0x800, 0x10000):
+        widths[1:] += code_points >= limit
+    widths[1:][code_points >> 8 == 0xDC] = 1  # each stands for a byte that is not UTF-8
+    return np.cumsum(widths, dtype=np.uint32)

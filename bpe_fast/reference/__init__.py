@@ -188,7 +188,7 @@ def decode_bytes(
     """
     tokens = [*plain.token_bytes(merges, [*BYTES, *units]), *map(to_bytes, special_tokens)]
     joined = b"".join(tokens[token] for token in ids)
-    for step in choose(markers=markers).steps:
+    for step in reversed(choose(markers=markers).steps):
         joined = step.restore(joined)
     return joined
 

@@ -1,13 +1,15 @@
 """What happens before any merge: text is cut into pieces, and each piece into base tokens."""
 
 from collections import Counter
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from itertools import accumulate, pairwise
 
 import regex
 
 from bpe_fast.models.units import Characters, Unit, Words
 from bpe_fast.pretokenization import unicode
+from bpe_fast.pretokenization.boundaries import BOUNDARY, Boundaries
 from bpe_fast.pretokenization.enclitics import Rule
 from bpe_fast.pretokenization.markers import (
     CAPITAL,
@@ -18,6 +20,7 @@ from bpe_fast.pretokenization.markers import (
     small_letters,
 )
 from bpe_fast.pretokenization.patterns import Pretokenizer
+from bpe_fast.pretokenization.segmenters import Function, Lexicon, folded
 from bpe_fast.pretokenization.steps import DropWhiteSpace, Step
 
 Text = str | bytes
@@ -82,6 +85,69 @@ def mark(piece: bytes, markers: Sequence[str]) -> list[bytes]:
     return [part for part in (bytes(added), to_bytes(space + word)) if part]
 
 
+def mark_boundaries(parts: list[bytes]) -> list[bytes]:
+    r"""Put boundary markers around the parts of one match, in place of the spaces that it holds.
+
+    A word gets both markers in any case. White space alone stays as it is.
+
+    >>> mark_boundaries([b" virum", b"que"]), mark_boundaries([b". 1 "])
+    ([b'\xfevirum', b'que\xfe'], [b'.\xfe', b'\xfe1\xfe'])
+    """
+    if parts[0] == bytes([CAPITAL]):
+        return [parts[0], *mark_boundaries(parts[1:])]
+    marker, text = bytes([BOUNDARY]), unicode.freeze(to_str(b"".join(parts)))
+    if regex.fullmatch(r"\s+", text):
+        return parts
+    if regex.match(r" ?\p{L}", text):
+        parts = [marker + parts[0].removeprefix(b" "), *parts[1:]]
+        return [*parts[:-1], parts[-1] + marker]
+    marked = parts[0].replace(b" ", marker + b" " + marker)
+    return [part for part in marked.split(b" ") if part != marker]
+
+
+def segment(piece: bytes, parts_of: Callable[[str], Iterable[str]]) -> list[bytes]:
+    """Cut a piece inside each of its words, where the parts that `parts_of` gives for it meet.
+
+    >>> segment(b" amat,", lambda word: [word[:-1], word[-1]])
+    [b' ama', b't,']
+    """
+    text, cuts = to_str(piece), []
+    for word in regex.finditer(r"\p{L}[\p{L}\p{M}]*", unicode.freeze(text)):
+        ends = accumulate(map(len, parts_of(text[word.start() : word.end()])), initial=word.start())
+        cuts += [end for end in ends if word.start() < end < word.end()]
+    return [to_bytes(text[a:b]) for a, b in pairwise(sorted({0, *cuts, len(text)}))]
+
+
+def look_up(entries: Mapping[str, Sequence[str]], word: str) -> Sequence[str]:
+    """Return a word's parts by its own entry, or else by all that are spelled alike once folded.
+
+    >>> look_up({"vīvit": ["vīv", "i", "t"], "vivit": ["vivi", "t"]}, "Viuit")
+    ['Viui', 't']
+    """
+    if word in entries:
+        return entries[word]
+    alike = [parts for other, parts in entries.items() if _fold(other) == _fold(word)]
+    cuts = [
+        place
+        for place in range(1, len(word))
+        if alike and all(_halves(word, place) in _all_halves(parts) for parts in alike)
+    ]
+    return [word[a:b] for a, b in pairwise([0, *cuts, len(word)])]
+
+
+def _fold(text: str) -> str:
+    return " ".join(folded(text.split(" ")))
+
+
+def _halves(word: str, place: int) -> tuple[str, str] | None:
+    """Return the folded text on both sides of a cut, or None if a diacritic follows the cut."""
+    return (_fold(word[:place]), _fold(word[place:])) if _fold(word[place]) else None
+
+
+def _all_halves(parts: Sequence[str]) -> set[tuple[str, str] | None]:
+    return {_halves("".join(parts), place) for place in accumulate(map(len, parts[:-1]))} - {None}
+
+
 def apply_step(step: Step, piece: bytes) -> list[bytes]:
     """Return the parts that one refining step makes of one piece."""
     match step:
@@ -91,6 +157,10 @@ def apply_step(step: Step, piece: bytes) -> list[bytes]:
             host = regex.match(step.pattern, to_str(piece))
             size = len(to_bytes(host[0])) if host else 0
             return [part for part in (piece[:size], piece[size:]) if part]
+        case Function():
+            return segment(piece, step.function)
+        case Lexicon():
+            return segment(piece, partial(look_up, step.entries))
         case DropWhiteSpace():
             return [] if regex.match(r"\s", to_str(piece)) else [piece]
     raise NotImplementedError(f"the reference has no twin of {step}")
@@ -100,7 +170,10 @@ def refine(piece: bytes, pretokenizer: Pretokenizer) -> list[bytes]:
     """Apply all of a pre-tokenizer's steps to one match of its pattern."""
     parts = [piece]
     for step in pretokenizer.steps:
-        parts = [smaller for part in parts for smaller in apply_step(step, part)]
+        if isinstance(step, Boundaries):
+            parts = mark_boundaries(parts)
+        else:
+            parts = [smaller for part in parts for smaller in apply_step(step, part)]
     return parts
 
 

@@ -114,7 +114,9 @@ class CachingWorker(Worker):
 def seeded_cache(job: Job) -> PieceCache:
     """Return a cache of the pieces that the model expects, so that no thread need encode those."""
     piece_encoder = job.new_piece_encoder()
-    pieces = as_pieces(ragged_of(piece_encoder.likely_pieces()))
+    # A user's segmenter is asked only about words that the text has.
+    likely = [] if job.pretokenizer.segmenter else piece_encoder.likely_pieces()
+    pieces = as_pieces(ragged_of(likely))
     cache = PieceCache(piece_encoder.dtype)
     encode_new = partial(_encode_matches, job.pretokenizer, piece_encoder)
     cache.encode(Ragged(pieces, np.array([0, len(pieces.offsets) - 1])), encode_new)

@@ -13,11 +13,12 @@ from bpe_fast.arrays import Bools, Float64s, Ids, Int64s, Ragged, offsets_of
 from bpe_fast.options import EOS
 from experiments.held_out import CONTEXT
 from experiments.running.tokens import StudyArrays
-from experiments.tokenization.interface import token_starts
+from experiments.tokenization.interface import StudyTokenizer, token_starts
 from gpt.evaluation import window_losses
 from gpt.windows import cut_windows
 
 _CURVE_WINDOWS = 64
+_CHUNK = 1 << 22  # tokens whose lengths are held at once
 
 
 def source_bytes(arrays: StudyArrays, split: str) -> int:
@@ -29,13 +30,27 @@ def text_lengths(arrays: StudyArrays) -> Int64s | Float64s:
     """Return, for each id, the bytes of the source text that it covers. `[EOS]` covers none.
 
     Where a tokenizer may drop or add bytes, the lengths are scaled to add up to the training text.
+    Where a token covers a space only in some places, as with boundary markers, it has its mean.
     """
-    lengths = arrays.tokenizer.token_lengths.copy()
-    lengths[arrays.tokenizer.special_tokens[EOS]] = 0
-    if arrays.tokenizer.is_lossless:
+    tokenizer, training = arrays.tokenizer, arrays.split("train")[0]
+    lengths = tokenizer.token_lengths.copy()
+    lengths[tokenizer.special_tokens[EOS]] = 0
+    if "boundary" in tokenizer.markers:
+        return lengths + _mean_spaces(tokenizer, training)
+    if tokenizer.is_lossless:
         return lengths
-    counts = metrics.token_counts(arrays.split("train")[0], len(lengths))
+    counts = metrics.token_counts(training, len(lengths))
     return lengths * source_bytes(arrays, "train") / (counts @ lengths)
+
+
+def _mean_spaces(tokenizer: StudyTokenizer, ids: Ids) -> Float64s:
+    """Return, for each id, the share of its occurrences in `ids` that follow a dropped space."""
+    spaces = np.zeros(tokenizer.vocab_size)
+    for start in range(0, len(ids), _CHUNK):
+        chunk = ids[start : start + _CHUNK + 1]  # its first id is the last of the chunk before
+        extra = tokenizer.byte_lengths(chunk) - tokenizer.token_lengths[chunk]
+        spaces += np.bincount(chunk, extra, len(spaces))
+    return spaces / metrics.token_counts(ids, len(spaces)).clip(min=1)
 
 
 class Reading(NamedTuple):

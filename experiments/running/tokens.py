@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,11 +13,20 @@ import data_prep
 from bpe_fast import TokenArrays, storage
 from bpe_fast import metrics as id_metrics
 from bpe_fast.options import EOS
+from bpe_fast.streaming.workers import Encoded
 from data_prep.corpus import SPLITS
 from experiments import metrics
 from experiments.running.source import Source
 from experiments.stored import METHOD_VERSION, folder_name, lock
-from experiments.tokenization.arms import Arm, encodings_of, load_tokenizer, sizes_of
+from experiments.tokenization.arms import (
+    Arm,
+    encodings_of,
+    identity_on,
+    load_tokenizer,
+    markers_of,
+    sizes_of,
+)
+from experiments.tokenization.excerpts import Excerpts
 from experiments.tokenization.interface import StudyTokenizer
 
 StudyArrays = TokenArrays[StudyTokenizer]
@@ -45,7 +54,8 @@ def name_of(source: Source, arm: Arm, vocab_size: int | None) -> str:
     """
     label = f"{arm.options.get('pretokenizer', 'tokens')}-{vocab_size}"
     text = [source.content_hash, source.held_out_bytes]
-    return folder_name(label, [METHOD_VERSION, *text, arm.identity])
+    identity = identity_on(arm, source.content_hash, lambda: _whole_corpus(source)["text"])
+    return folder_name(label, [METHOD_VERSION, *text, identity])
 
 
 def prepare(
@@ -63,13 +73,29 @@ def prepare(
             documents = source.documents()
             texts = {split: data_prep.split_of(documents, split)["text"] for split in SPLITS}
             if missing := [size for size, folder in folders.items() if not folder.is_dir()]:
-                made = encodings_of(arm, texts["train"], documents["text"], missing, progress)
-                for tokenizer, ids in made:
+                for tokenizer, ids in _encodings(source, documents, arm, missing, progress):
                     TokenArrays.write(
                         folders[tokenizer.vocab_size], documents, tokenizer, encoded=ids
                     )
             _measure([folder for folder in unmeasured if folder.is_dir()], texts)
     return [size for size, folder in folders.items() if folder.is_dir()]
+
+
+def _encodings(
+    source: Source, documents: pa.Table, arm: Arm, vocab_sizes: Sequence[int], progress: bool
+) -> Iterator[tuple[StudyTokenizer, Iterable[Encoded]]]:
+    """Yield the arm's tokenizer at each size, with its ids for the rows of `source.documents()`."""
+    training = data_prep.split_of(documents, "train")["text"]
+    if "boundary" not in markers_of(arm):
+        yield from encodings_of(arm, training, documents["text"], vocab_sizes, progress)
+        return
+    excerpts = Excerpts.of(documents, _whole_corpus(source))
+    for tokenizer, ids in encodings_of(arm, training, excerpts.texts, vocab_sizes, progress):
+        yield tokenizer, excerpts.own_ids(tokenizer, ids)
+
+
+def _whole_corpus(source: Source) -> pa.Table:
+    return data_prep.open_corpus(source.path)
 
 
 def open_arrays(folder: Path) -> StudyArrays:

@@ -1,9 +1,11 @@
 """Define the names by which the command line selects an arm, such as `latin+char+dropout`.
 
-A name is a pre-tokenizer followed by any of `MODIFIERS`, each after a `+`. `RECIPES` has the
-options that a pre-tokenizer's name implies by itself. `Arm.named` reads such names.
+A name is a pre-tokenizer followed by any of `MODIFIERS`, each after a `+`, and by at most one of
+`LEXICONS` with its file, as in `words+lexicon=stems.tsv`. `RECIPES` has the options that a
+pre-tokenizer's name implies by itself. `Arm.named` reads such names.
 """
 
+import re
 from typing import Any
 
 MODIFIERS: dict[str, dict[str, Any]] = {
@@ -11,14 +13,28 @@ MODIFIERS: dict[str, dict[str, Any]] = {
     "word": {"unit": "word"},
     "superword": {"superword_share": 0.8},
     "markers": {"markers": ("space", "capital")},
+    "boundary": {"markers": ("boundary", "capital")},
     "dropout": {"dropout": 0.1},
 }
+LEXICONS = {"lexicon": "always", "training-lexicon": "training"}  # and their `segment_when`
 RECIPES = {"hf-whitespace": {"unit": "char", "ties": "huggingface"}}
+
+
+def lexicon_in(name: str) -> re.Match[str] | None:
+    """Find the part of an arm's name that gives a lexicon, with the groups `kind` and `path`.
+
+    The path may itself have a `+`, so it runs up to any modifiers at the end of the name.
+
+    >>> lexicon_in("words+lexicon=a+b/c.tsv+boundary")["path"]
+    'a+b/c.tsv'
+    """
+    kinds, modifiers = "|".join(LEXICONS), "|".join(MODIFIERS)
+    return re.search(rf"\+(?P<kind>{kinds})=(?P<path>.+?)(?=(?:\+(?:{modifiers}))*$)", name)
 
 
 def is_file_or_hub_name(name: str) -> bool:
     """Return whether an arm's name is a tokenizer file or a Hub name, and not a pre-tokenizer.
 
-    Only the name is looked at: it must have a `/` or end in `.json`.
+    Only the name is looked at: it must have a `/` or end in `.json`, and give no lexicon.
     """
-    return "/" in name or name.lower().endswith(".json")
+    return ("/" in name or name.lower().endswith(".json")) and not lexicon_in(name)

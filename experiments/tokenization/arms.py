@@ -3,7 +3,7 @@
 import hashlib
 import inspect
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
@@ -13,16 +13,27 @@ import pyarrow as pa
 
 import bpe_fast
 from bpe_fast import Tokenizer
+from bpe_fast.arrays import as_pieces
 from bpe_fast.errors import InputError
+from bpe_fast.formats import reading
 from bpe_fast.models.bpe.vocabulary import MAX_SIZE
 from bpe_fast.models.model import check_special_tokens
 from bpe_fast.options import EOS, Options
 from bpe_fast.pretokenization import unicode
+from bpe_fast.pretokenization.segmenters import Function, Lexicon, Segmenter
 from bpe_fast.storage import StrPath
+from bpe_fast.streaming.counting import TrainingText
 from bpe_fast.streaming.workers import Encoded
-from experiments.tokenization.arm_names import MODIFIERS, RECIPES, is_file_or_hub_name
+from experiments.tokenization.arm_names import (
+    LEXICONS,
+    MODIFIERS,
+    RECIPES,
+    is_file_or_hub_name,
+    lexicon_in,
+)
 from experiments.tokenization.hub import tokenizer_file
 from experiments.tokenization.interface import StudyTokenizer
+from experiments.tokenization.lexicon import read_lexicon
 
 _TRAINING_OPTIONS = list(inspect.signature(bpe_fast.train).parameters)[2:]  # after texts and size
 
@@ -54,8 +65,9 @@ class Arm:
         """Make an arm from a name as the command line takes it.
 
         Args:
-            name: A pre-tokenizer with any modifiers, such as `latin` or `greek+markers+dropout`; or
-                a tokenizer.json file; or a Hub name, such as `openai-community/gpt2`.
+            name: A pre-tokenizer with any modifiers, such as `latin`, `greek+markers+dropout` or
+                `words+lexicon=stems.tsv`; or a tokenizer.json file; or a Hub name, such as
+                `openai-community/gpt2`.
 
         Returns:
             The arm.
@@ -66,14 +78,19 @@ class Arm:
         """
         if is_file_or_hub_name(name):
             return cls(name, source=name)
-        pretokenizer, *modifiers = name.split("+")
+        lexicon = lexicon_in(name)
+        pretokenizer, *modifiers = (name.replace(lexicon[0], "") if lexicon else name).split("+")
         settings: dict[str, Any] = {"pretokenizer": pretokenizer, **RECIPES.get(pretokenizer, {})}
         for modifier in modifiers:
             if modifier not in MODIFIERS:
-                raise InputError(f"unknown '+{modifier}': choose from {', '.join(MODIFIERS)}")
+                known = ", ".join([*MODIFIERS, *(f"{kind}=FILE" for kind in LEXICONS)])
+                raise InputError(f"unknown '+{modifier}': choose from {known}")
             if any(settings.get(key, value) != value for key, value in MODIFIERS[modifier].items()):
                 raise InputError(f"{name}: '+{modifier}' contradicts what comes before it")
             settings |= MODIFIERS[modifier]
+        if lexicon:
+            settings["segmenter"] = read_lexicon(lexicon["path"])
+            settings["segment_when"] = LEXICONS[lexicon["kind"]]
         own = {key: settings.pop(key) for key in ("superword_share", "dropout") if key in settings}
         return cls(name, settings, **own)
 
@@ -91,7 +108,8 @@ class Arm:
                 raise InputError("dropout needs a tokenizer trained here, not by words")
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "finished"}
+        made_anew = ("finished", "segmenter")
+        return {name: value for name, value in vars(self).items() if name not in made_anew}
 
     @cached_property
     def finished(self) -> StudyTokenizer | None:
@@ -99,17 +117,55 @@ class Arm:
         return load_tokenizer(self.source).with_special_token(EOS) if self.source else None
 
     @cached_property
+    def segmenter(self) -> Segmenter | None:
+        """The refining step for the option `segmenter`, which all of the arm's tokenizers share."""
+        splitter, when = self.options.get("segmenter"), self.options.get("segment_when", "always")
+        step = None if splitter is None else Segmenter.of(splitter, when)
+        return replace(step, is_recorded=True) if isinstance(step, Function) else step
+
+    @cached_property
+    def _digests(self) -> dict[str, str]:
+        """What `identity_on` has found out about a segmenter that is a function, by corpus."""
+        return {}
+
+    @cached_property
     def identity(self) -> Any:
         """A JSON-serialisable value that identifies the arm's tokenizer, apart from text and size.
 
         It is the hash of a ready-made tokenizer's file, or else a list of all that decides
-        training.
+        training. A segmenter that is a function can be told from another only on some text.
         """
         if self.source:
             return hashlib.sha256(tokenizer_file(self.source).read_bytes()).hexdigest()
         options = _resolved(self)
-        patterns = [asdict(stage.pretokenizer) for stage in options.stages(MAX_SIZE)]
-        return [options.by_name(), _special_tokens(self), patterns, unicode.VERSION]
+        named = options.by_name()
+        if isinstance(self.segmenter, Lexicon):
+            named["segmenter"] = self.segmenter.digest
+        patterns = [asdict(s.pretokenizer.with_segmenter(None)) for s in options.stages(MAX_SIZE)]
+        return [named, _special_tokens(self), patterns, unicode.VERSION]
+
+
+def identity_on(arm: Arm, corpus_hash: str, texts: Callable[[], pa.ChunkedArray]) -> Any:
+    """Return the arm's `identity`, and if its segmenter is a function, a hash of the cuts it makes.
+
+    The function is judged by what it does to the corpus' `texts` and not by its code, since it may
+    depend on other functions, on variables and on files. The arm keeps the hash under
+    `corpus_hash`, and takes it along to other processes.
+    """
+    if not isinstance(arm.segmenter, Function):
+        return arm.identity
+    if corpus_hash not in arm._digests:
+        pretokenizer = _resolved(arm).first_pretokenizer
+        matches = TrainingText(texts()).pieces(replace(pretokenizer, steps=())).rows
+        with _naming(arm):
+            parts = pretokenizer.refine(as_pieces(matches)).values
+        arm._digests[corpus_hash] = hashlib.sha256(parts.offsets.astype("<u4").data).hexdigest()
+    return [arm.identity, arm._digests[corpus_hash]]
+
+
+def markers_of(arm: Arm) -> Sequence[str]:
+    """Return the kinds of marker that the arm's tokenizers have."""
+    return arm.finished.markers if arm.finished else arm.options.get("markers", ())
 
 
 def sizes_of(arm: Arm, vocab_sizes: Sequence[int]) -> list[int]:
@@ -197,6 +253,8 @@ def _options_at(arm: Arm, size: int) -> dict[str, Any]:
     """Return the options of training that decide the merges of the tokenizer of this size."""
     apart = ("threads", "progress", "special_tokens")
     options = {name: value for name, value in arm.options.items() if name not in apart}
+    if arm.segmenter:
+        options["segmenter"] = arm.segmenter
     if arm.superword_share:
         options["superword_from"] = max(round(arm.superword_share * size), 256)
     return options
@@ -237,11 +295,12 @@ def load_tokenizer(source: StrPath) -> StudyTokenizer:
     """Load a tokenizer from a tokenizer.json or its folder, or by its name on the Hugging Face Hub.
 
     The result is a `bpe_fast.Tokenizer` if that can run it, and otherwise a `ForeignTokenizer`,
-    which uses Hugging Face's `tokenizers`.
+    which uses Hugging Face's `tokenizers`. One that cuts words by a function can decode, and if a
+    study saved it, can encode the words of that study's corpus. Any other word raises `InputError`.
     """
     path = tokenizer_file(source)
     try:
-        return Tokenizer.load(path)
+        return Tokenizer(*reading.read(path))
     except InputError:
         if b'"bpe_fast"' in path.read_bytes():
             raise

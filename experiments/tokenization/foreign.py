@@ -28,6 +28,7 @@ class ForeignTokenizer:
     """A `StudyTokenizer` that is run by `tokenizers`, in version 0.23 or 1.x."""
 
     pretokenizer = "foreign"
+    markers = ()
     is_lossless = None
 
     @classmethod
@@ -99,6 +100,9 @@ class ForeignTokenizer:
     @cached_property
     def token_lengths(self) -> Int64s:
         return np.array([len(self._token_bytes(token)) for token in range(self.vocab_size)])
+
+    def byte_lengths(self, ids: ArrayLike) -> Int64s:
+        return self.token_lengths[np.asarray(ids)]
 
     def token_text(self, token: int, errors: str = "backslashreplace") -> str:
         return self._token_bytes(token).decode("utf-8", errors)

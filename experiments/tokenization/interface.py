@@ -20,6 +20,8 @@ class StudyTokenizer(Protocol):
     @property
     def pretokenizer(self) -> str: ...
     @property
+    def markers(self) -> tuple[str, ...]: ...
+    @property
     def vocab_size(self) -> int: ...
     @property
     def special_tokens(self) -> dict[str, int]: ...
@@ -39,6 +41,7 @@ class StudyTokenizer(Protocol):
         progress: bool = False,
     ) -> Iterator["Encoded"]: ...
     def decode(self, ids: ArrayLike) -> str: ...
+    def byte_lengths(self, ids: ArrayLike) -> Int64s: ...
     def token_text(self, token: int, errors: str = ...) -> str: ...
     def pretokenize(self, text: str) -> list[str] | None:
         """Cut a text into pieces, or return None if the tokenizer does not show them."""
@@ -74,7 +77,11 @@ def token_starts(tokenizer: StudyTokenizer, texts: IdRows, n_bytes: Int64s) -> I
     has the length of each text in bytes. The result is one flat array, with an entry for each id.
     """
     ids, offsets = texts
-    before = offsets_of(tokenizer.token_lengths[ids])
+    lengths, firsts = tokenizer.byte_lengths(ids), offsets[:-1]
+    lengths[firsts] = tokenizer.token_lengths[ids[firsts]]
+    # A space that boundary markers dropped at the start of an excerpt goes to its first token.
+    lengths[firsts] += (n_bytes - np.add.reduceat(lengths, firsts)).clip(min=0)
+    before = offsets_of(lengths)
     # The tokens may spell a space that the text does not have, at its start or at its end.
     surplus = np.diff(before[offsets]) - n_bytes
     for row in np.flatnonzero(surplus).tolist():

@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import cycle
 
+from bpe_fast import InputError, Tokenizer
+from bpe_fast.pretokenization.segmenters import Function
 from bpe_fast.storage import StrPath
 from experiments.tokenization.arms import load_tokenizer
 from experiments.tokenization.interface import StudyTokenizer, is_lossless_on
@@ -80,10 +82,26 @@ def show(tokenizers: Mapping[str, StudyTokenizer] | Sequence[StrPath], text: str
     rows = {}
     for name, tokenizer in tokenizers.items():
         label = name if is_lossless_on(tokenizer, [text]) else f"{name} (lossy)"
-        ids = tokenizer.encode(text).tolist()
+        try:
+            ids = tokenizer.encode(text).tolist()
+        except InputError:
+            if not (partial := _without_function(tokenizer)):
+                raise
+            label, ids = f"{name} (without its segmenter)", partial.encode(text).tolist()
         texts = {token: _visible(tokenizer.token_text(token)) for token in set(ids)}
         rows[label] = [(token, texts[token]) for token in ids]
     return Segmentations(rows)
+
+
+def _without_function(tokenizer: StudyTokenizer) -> Tokenizer | None:
+    """If a tokenizer was loaded without its function, return one that leaves new words whole."""
+    if not isinstance(tokenizer, Tokenizer):
+        return None
+    step = tokenizer.active_pretokenizer.segmenter
+    if not (isinstance(step, Function) and step.is_missing):
+        return None
+    options = tokenizer.options.with_segmenter(step.leaving_new_words_whole())
+    return Tokenizer(tokenizer.model, options)
 
 
 def _visible(text: str) -> str:

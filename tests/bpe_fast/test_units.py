@@ -29,6 +29,7 @@ VARIANTS = [
     {"markers": ["space"]},
     {"markers": ["capital"]},
     {"markers": ["space", "capital"]},
+    {"markers": ["boundary", "capital"]},
 ]
 common = st.fixed_dictionaries(
     {
@@ -51,11 +52,11 @@ def assert_equals_reference(training, others, vocab_size, options, **encoding):
         assert ids.tolist() == reference.encode(text, merges, units=units, **options, **encoding)
         data = text.encode() if isinstance(text, str) else text
         assert tokenizer.decode_bytes(ids) == data
-        assert tokenizer.token_lengths[ids].sum() == len(data)
+        assert tokenizer.byte_lengths(ids).sum() == len(data)
     return tokenizer
 
 
-@pytest.mark.parametrize("variant", VARIANTS, ids=str)
+@pytest.mark.parametrize("variant", VARIANTS[:-1], ids=str)  # the last takes few pre-tokenizers
 @settings(max_examples=60)
 @given(texts, common, st.booleans())
 def test_merges_and_ids(variant, texts, options, allow_special):
