@@ -1,9 +1,10 @@
 """Boundary markers (arXiv 2608.08847), with which a token can tell an ending from a middle.
 
-With ¦ for BOUNDARY, `Arma, cano (2)` becomes `⇧ ¦arma¦ ,¦ ¦cano¦ ¦( 2 )`. A word has a marker on
+With ¦ for BOUNDARY, `Arma, cano (2)` becomes `⇧¦arma¦ ,¦ ¦cano¦ ¦( 2 )`. A word has a marker on
 both sides. A single space between two words, numbers or signs is dropped, and a number or sign
 gets a marker on the side where that happened. So two markers that touch stand for one space, and
-a lone one stands for nothing. Any other white space stays as it is.
+a lone one stands for nothing. Any other white space stays as it is. The marker of a capital is in
+its word's piece, so a frequent name can become one token.
 """
 
 from dataclasses import dataclass
@@ -48,7 +49,9 @@ class Boundaries(Step):
     def apply_to_groups(self, matches: Parts) -> Parts:
         (text, cuts), groups = matches
         edges = cuts[groups]
-        starts, stops = edges[:-1] + (text[edges[:-1]] == CAPITAL), edges[1:]
+        has_capital = text[edges[:-1]] == CAPITAL
+        starts, stops = edges[:-1] + has_capital, edges[1:]
+        cuts = np.delete(cuts, groups[:-1][has_capital] + 1)
         has_space = text[starts] == _SPACE
         first, size = characters_at(text, starts + has_space)
         first[starts + has_space + size > stops] = 0  # that character lies beyond the match

@@ -94,7 +94,8 @@ def mark_boundaries(parts: list[bytes]) -> list[bytes]:
     ([b'\xfevirum', b'que\xfe'], [b'.\xfe', b'\xfe1\xfe'])
     """
     if parts[0] == bytes([CAPITAL]):
-        return [parts[0], *mark_boundaries(parts[1:])]
+        first, *others = mark_boundaries(parts[1:])
+        return [parts[0] + first, *others]
     marker, text = bytes([BOUNDARY]), unicode.freeze(to_str(b"".join(parts)))
     if regex.fullmatch(r"\s+", text):
         return parts

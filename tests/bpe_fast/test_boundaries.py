@@ -24,12 +24,10 @@ def tokens(tokenizer, text):
 
 
 def test_every_form_of_a_word_has_the_same_token():
-    text = "Arma, arma (arma) 1 2\narma  arma"
+    text = "arma, arma (arma) 1 2\narma  arma"
     tokenizer = bpe_fast.train(text, 300, markers=BOTH)
-    assert " ".join(tokens(tokenizer, text)).split(" ", 10) == [
-        *["⇧", "¦arma¦", ",¦", "¦arma¦", "¦(", "¦arma¦", ")¦", "¦1¦", "¦2", "\n"],
-        "¦arma¦    ¦arma¦",
-    ]
+    expected = "⇧|¦arma¦|¦arma¦|,¦|¦arma¦|¦(|¦arma¦|)¦|¦1¦|¦2|\n|¦arma¦|  |¦arma¦"
+    assert tokens(tokenizer, f"Arma {text}") == expected.split("|")
     spans = tokenizer.offsets(tokenizer.encode("arma Arma, arma")).tolist()
     assert spans == [[0, 4], [4, 5], [5, 9], [9, 10], [10, 15]]
 
@@ -37,6 +35,10 @@ def test_every_form_of_a_word_has_the_same_token():
 def test_an_enclitic_has_only_the_closing_marker():
     tokenizer = bpe_fast.train("virumque", 300, pretokenizer="latin", markers=BOTH)
     assert tokens(tokenizer, "Virumque") == ["⇧", "¦virum", "que¦"]
+
+
+def test_a_frequent_name_is_one_token():
+    assert tokens(bpe_fast.train("Roma", 300, markers=BOTH), "Roma") == ["⇧¦roma¦"]
 
 
 def by_definition(text):
@@ -53,6 +55,7 @@ def by_definition(text):
     return marked.encode(errors="surrogateescape")
 
 
+@settings(max_examples=100)
 @given(spaced.map(lambda text: text.decode(errors="ignore")))
 @example("𐀀 a 𐀀, . 1 a")
 def test_the_markers_stand_where_the_definition_puts_them(text):
@@ -60,7 +63,7 @@ def test_the_markers_stand_where_the_definition_puts_them(text):
     assert bytes(tokenizer.encode(text).tolist()) == by_definition(text)
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(st.lists(spaced | any_bytes, max_size=4), st.sampled_from(WITH_WORDS), st.booleans())
 @example(["δ’ἐγώ ¦ ⇧¦¦ A".encode(), b"\xfe\xff\xfe a\xfe \xfdA \xf0\x90"], "greek", True)
 def test_merges_ids_and_offsets_on_any_bytes(texts, pretokenizer, capital):

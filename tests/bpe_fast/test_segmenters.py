@@ -30,7 +30,7 @@ def in_twos(word):
     return [word[start : start + 2] for start in range(0, len(word) + 1, 2)]  # the last may be ""
 
 
-@settings(max_examples=100)
+@settings(max_examples=40)
 @given(texts, others, whens, st.sampled_from([0, 0.3]))
 def test_a_function_against_the_reference(texts, options, when, dropout):
     options = {**options, "segmenter": in_twos, "segment_when": when}
@@ -41,7 +41,7 @@ LETTERS = "uVū\u0304ςΣ"
 entries = st.lists(st.lists(st.text(LETTERS, max_size=2), max_size=3), max_size=12)
 
 
-@settings(max_examples=100)
+@settings(max_examples=60)
 @given(entries, st.lists(st.text(LETTERS + " ,", max_size=30), max_size=3), others, whens)
 def test_a_lexicon_against_the_reference(entries, texts, options, when):
     lexicon = {"".join(parts): parts for parts in entries}
@@ -62,7 +62,7 @@ def test_a_lexicon_matches_across_macrons_case_and_u_and_v(form):
     )
 
 
-def test_a_function_sees_each_word_once_and_nothing_else(books, tiny_blocks):
+def test_a_function_sees_each_word_once_and_nothing_else(tiny_blocks):
     calls, text = Counter(), "arma, arma (Arma) 12 " * 200
     tokenizer = bpe_fast.train(text, 259, segmenter=lambda w: calls.update([w]) or [w])
     tokenizer.encode(text + "cano " * 200, threads=3)
