@@ -29,17 +29,17 @@ def read_lexicon(path: StrPath) -> dict[str, list[str]]:
         if not line or line.startswith("#"):
             continue
         word, *columns = (column.strip(' "') for column in line.split("\t"))
-        if columns and _BETWEEN_PARTS.search(word):
-            continue
         if not columns and len(word.split()) > 1:
             raise InputError(f"{path}: line {number} has no tab, but must have {_FORM}")
         parts = list(filter(None, _BETWEEN_PARTS.split(columns[0] if columns else "")))
+        if 1 < len(_BETWEEN_PARTS.split(word)) <= len(parts):
+            continue  # an entry of several words
         if "".join(parts) == word:
             lexicon[word] = _in_common(lexicon[word], parts) if word in lexicon else parts
         else:
             misspelled.append(number)
-    if not lexicon:
-        raise InputError(f"{path} is no lexicon: no line has {_FORM}")
+    if len(lexicon) <= len(misspelled) // 2:
+        raise InputError(f"{path} is no lexicon: its lines must have {_FORM}")
     if misspelled:
         warnings.warn(
             f"{path}: left out {len(misspelled):,} line(s) whose parts do not spell their word, "

@@ -100,6 +100,7 @@ def test_what_is_wrong_with_a_lexicon_file_is_named(tmp_path):
         read_lexicon(path)
     for content, message in [
         (b"", "is no lexicon"),
+        (b"rex\trex\nama t\tamat\nama @@s\tamas", "is no lexicon"),
         (b"rex\trex\namat ama t", "line 2 has no tab"),
         (b"a\xe9r\ta \xe9r", "save the file as UTF-8"),
     ]:
