@@ -5,8 +5,9 @@ average. With one seed, all runs on a corpus therefore read the same passages in
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -19,6 +20,8 @@ from experiments.running.plan import Run, Size
 from experiments.running.scoring import source_bytes, text_lengths
 from experiments.running.tokens import StudyArrays
 from gpt.windows import SHIFTS
+
+_LengthsOf = Callable[[Ids], Int64s | Float64s]
 
 _CHUNK = 1 << 22  # tokens whose byte positions are held at once
 _MEASURED_WINDOWS = 1 << 14
@@ -39,9 +42,15 @@ def training_windows(run: Run, arrays: StudyArrays) -> tuple[Size, gpt.Windows]:
     lengths = text_lengths(arrays)
     if run.preset.context_unit == "tokens":
         return size, gpt.Windows.covering(_joined(encodings), size.context, lengths)
-    windows = windows_by_bytes(encodings, lengths, n_bytes, run.preset.context)
+    exact = partial(_lengths_in_text, arrays) if "boundary" in arrays.tokenizer.markers else None
+    windows = windows_by_bytes(encodings, lengths, n_bytes, run.preset.context, exact)
     size = run.size(_bytes_per_token(windows, lengths, math.ceil(size.mean_length)))
     return size, replace(windows, mean_length=size.mean_length)
+
+
+def _lengths_in_text(arrays: StudyArrays, ids: Ids) -> Int64s:
+    """Return the bytes of text that each of a stretch of ids covers. `[EOS]` covers none."""
+    return arrays.tokenizer.byte_lengths(ids) * (ids != arrays.tokenizer.special_tokens[EOS])
 
 
 def _bytes_per_token(windows: gpt.Windows, lengths: Int64s | Float64s, n_tokens: int) -> float:
@@ -57,18 +66,23 @@ def _bytes_per_token(windows: gpt.Windows, lengths: Int64s | Float64s, n_tokens:
 
 
 def windows_by_bytes(
-    encodings: Sequence[Ids], lengths: Int64s | Float64s, n_bytes: int, window_bytes: int
+    encodings: Sequence[Ids],
+    lengths: Int64s | Float64s,
+    n_bytes: int,
+    window_bytes: int,
+    exact: _LengthsOf | None = None,
 ) -> gpt.Windows:
     """Return training windows that start about every `window_bytes` bytes of the text.
 
     Each of `encodings` holds the ids of the same text, which is `n_bytes` long, and the epochs take
     them in turn. `lengths` gives the bytes that each id covers. The grid of starts is laid `SHIFTS`
-    times, each shifted by a further fraction of a window.
+    times, each shifted by a further fraction of a window. If a token's length depends on the one
+    before it, `exact` gives the lengths along a stretch of ids.
     """
     n_windows = max(n_bytes // window_bytes, 1)
     grid = np.arange(n_windows * SHIFTS) * window_bytes // SHIFTS
     firsts = np.cumsum([0, *map(len, encodings)])[:-1, None]
-    starts = firsts + [_tokens_before(tokens, lengths, grid) for tokens in encodings]
+    starts = firsts + [_tokens_before(tokens, exact or lengths.take, grid) for tokens in encodings]
     tilings = starts.reshape(-1, n_windows, SHIFTS).swapaxes(1, 2)
     return gpt.Windows(_joined(encodings), tilings, lengths)
 
@@ -93,16 +107,17 @@ def _with_dropout(run: Run, arrays: StudyArrays, epochs: int) -> list[Ids]:
     return encodings
 
 
-def _tokens_before(tokens: Ids, lengths: Int64s | Float64s, positions: Int64s) -> Int64s:
+def _tokens_before(tokens: Ids, lengths_of: _LengthsOf, positions: Int64s) -> Int64s:
     """Return, for each byte position, the index of the first token that ends at or after it.
 
-    `tokens` are the ids of a text, and `lengths` gives the bytes that each id covers. `positions`
+    `tokens` are the ids of a text, and `lengths_of` gives the bytes that ids cover. `positions`
     must be in rising order. One that is past the end of the text gets the last token.
     """
     indices = np.full(len(positions), len(tokens) - 1)
     found = offset = 0
     for first in range(0, len(tokens), _CHUNK):
-        ends = offset + np.cumsum(lengths[tokens[first : first + _CHUNK]])
+        lead = min(first, 1)  # the token before, on which a length may depend
+        ends = offset + np.cumsum(lengths_of(tokens[first - lead : first + _CHUNK])[lead:])
         reached = int(np.searchsorted(positions, ends[-1], side="right"))
         indices[found:reached] = first + np.searchsorted(
             np.maximum.accumulate(ends), positions[found:reached]
