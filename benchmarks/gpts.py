@@ -1,133 +1,168 @@
-"""Define the GPT contestants: implementations of one architecture that train or sample."""
+"""Define the GPT contestants: this project's model and trainer, and the usual ones beside them."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
 import torch
 from torch import nn
-from torch.nn.functional import cross_entropy
 
 import gpt
 from benchmarks.contest import Contestant
+from bpe_fast.metrics import bits_per_byte
+from experiments.running import equal_text, scoring, tokens
+from experiments.running.plan import Run
 from gpt import compiling
 from gpt.device import training_dtype
+from gpt.memory import keeping_freed_memory
 from gpt.trainer import Trainer
-from gpt.windows import on_device
+from gpt.windows import cut_windows, on_device
+
+
+class Gpt2(nn.Module):
+    """The GPT-2 of Hugging Face's `transformers`, with the attributes by which a GPT is scored."""
+
+    def __init__(self, shape, vocab_size, context):
+        import transformers
+
+        super().__init__()
+        self.shape, self.context = shape, context
+        sizes = {"n_embd": shape.width, "n_layer": shape.layers, "n_head": shape.heads}
+        dropouts = {"resid_pdrop": shape.dropout, "attn_pdrop": shape.dropout, "embd_pdrop": 0.0}
+        others = {"use_cache": False, "bos_token_id": 0, "eos_token_id": 0}
+        config = transformers.GPT2Config(
+            vocab_size=vocab_size, n_positions=context, **sizes, **dropouts, **others
+        )
+        torch.manual_seed(0)
+        self.whole = transformers.GPT2LMHeadModel(config)
+        self.whole.loss_type = "ForCausalLM"
+        self.embedding, self.head = self.whole.transformer.wte, self.whole.lm_head
+
+    @property
+    def device(self):
+        return self.whole.device
+
+    def body(self, x):
+        return self.whole.transformer(inputs_embeds=x).last_hidden_state
+
+
+class Gpt2Trainer:
+    """Trains a `Gpt2` by the usual loop: autocast, fused AdamW and, on a GPU, CUDA graphs.
+
+    It takes the arguments of our `Trainer`, and the recipe's `matrix_lr` as its only rate.
+    """
+
+    clips_gradients = False
+
+    def __init__(self, model, recipe, scored, compiled):
+        self.model, self.recipe, device = model, recipe, model.device
+        self.dtype, self.unscored = training_dtype(device), on_device(~scored, device)
+        mode = "reduce-overhead" if device.type == "cuda" else None
+        self.forward = torch.compile(model.whole, mode=mode) if compiled else model.whole
+        groups = [
+            {"params": [p for p in model.parameters() if p.ndim > 1]},
+            {"params": [p for p in model.parameters() if p.ndim == 1], "weight_decay": 0},
+        ]
+        self.optimizer = torch.optim.AdamW(
+            groups, betas=recipe.betas, weight_decay=recipe.weight_decay, fused=True
+        )
+        self.scaler = torch.amp.GradScaler(device.type, enabled=self.dtype == torch.float16)
+        model.train()
+
+    def step(self, batch, steps_done):
+        ids = on_device(batch, self.model.device)
+        inputs, targets = ids[:, :-1].contiguous(), ids[:, 1:].masked_fill(self.unscored, -100)
+        with torch.autocast(ids.device.type, self.dtype, enabled=self.dtype != torch.float32):
+            loss = self.forward(inputs, labels=targets, shift_labels=targets).loss
+        self.scaler.scale(loss).backward()
+        if self.clips_gradients:
+            self.scaler.unscale_(self.optimizer)
+            nn.utils.clip_grad_norm_(self.model.parameters(), 1.0)
+        for group in self.optimizer.param_groups:
+            group["lr"] = self.recipe.matrix_lr * self.recipe.rate_factor(steps_done)
+        self.scaler.step(self.optimizer)
+        self.scaler.update()
+        self.optimizer.zero_grad()
+        return loss.detach().clone()
+
+
+@dataclass(kw_only=True)
+class Training(Contestant):
+    """What the contestants that train share.
+
+    Attributes:
+        is_ours: Whether to train this project's GPT, or else GPT-2.
+        compiled: Whether to use `torch.compile`, if this machine can.
+        keeps_memory: Whether GPT-2 too has glibc keep freed memory, as `gpt.train` does.
+    """
+
+    is_ours: bool
+    compiled: bool = True
+    keeps_memory: bool = False
+
+    def new_trainer(self, preset, vocab_size, scored):
+        device = gpt.default_device()
+        kind, trainer = (gpt.GPT, Trainer) if self.is_ours else (Gpt2, Gpt2Trainer)
+        model = kind(preset.shape, vocab_size, scored.shape[1]).to(device)
+        compiled = self.compiled and not compiling.missing_tool(device)
+        return trainer(model, preset.recipe, scored, compiled)
+
+    def take_steps(self, batches):
+        """Take a step for each pair of a number of steps done and a batch. Return the last loss."""
+        with keeping_freed_memory() if self.is_ours or self.keeps_memory else nullcontext():
+            return [self.trainer.step(batch, done) for done, batch in batches][-1].item()
 
 
 @dataclass
-class Steps(Contestant):
-    """Times training steps on one batch of random ids. The outcome is the last step's loss.
-
-    A subclass defines `build(device)`, which returns a function that takes one step.
-    """
+class Steps(Training):
+    """Times training steps on one batch of random ids. The outcome is the last step's loss."""
 
     preset: gpt.Preset
     vocab_size: int
     context: int
     steps: int
-    compiled: bool = False
-
-    @cached_property
-    def batch(self):
-        size = self.preset.recipe.batch_size, self.context + 1
-        return np.random.default_rng(0).integers(self.vocab_size, size=size)
 
     def set_up(self):
-        self.step = self.build(gpt.default_device())
-        for _ in range(3):  # to compile, and to record CUDA graphs
-            loss = self.step()
-        loss.item()
+        size = self.preset.recipe.batch_size, self.context + 1
+        self.batch = np.random.default_rng(0).integers(self.vocab_size, size=size)
+        preset = replace(self.preset, recipe=self.preset.recipe.with_rates_times(0.01))
+        scored = np.ones_like(self.batch[:, 1:], bool)
+        self.trainer = self.new_trainer(preset, self.vocab_size, scored)
+        self.take_steps(enumerate([self.batch] * 3))  # to compile, and to record CUDA graphs
 
     def run(self):
-        return [self.step() for _ in range(self.steps)][-1].item()
+        return self.take_steps(enumerate([self.batch] * self.steps))
 
 
-class Ours(Steps):
-    """Trains this project's GPT with its own trainer."""
+@dataclass
+class Learning(Training):
+    """Trains the model of a study's run, in `parts` rounds. The outcome is its bits per byte."""
 
-    def build(self, device):
-        shape, recipe = self.preset.shape, self.preset.recipe
-        model = gpt.GPT(shape, self.vocab_size, self.context).to(device)
-        compiled = self.compiled and not compiling.missing_tool(device)
-        trainer = Trainer(model, recipe, np.ones_like(self.batch[:, 1:], bool), compiled)
-        return lambda: trainer.step(self.batch, recipe.steps // 4)
+    study_run: Run
+    parts: int
 
-
-class Plain(Steps):
-    """Trains a model with a textbook PyTorch loop: AdamW, autocast and a gradient scaler."""
-
-    def loop(self, model, loss_of, dtype):
-        """Return a function that takes one step on the loss `loss_of(inputs, targets)`."""
-        device = next(model.parameters()).device
-        optimizer = torch.optim.AdamW(model.parameters(), 5e-5, fused=True)
-        scaler = torch.amp.GradScaler(device.type, enabled=dtype == torch.float16)
-
-        def step():
-            ids = on_device(self.batch, device)
-            with torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
-                loss = loss_of(ids[:, :-1].contiguous(), ids[:, 1:].contiguous())
-            scaler.scale(loss).backward()
-            scaler.step(optimizer)
-            scaler.update()
-            optimizer.zero_grad()
-            return loss.detach().clone()
-
-        return step
-
-
-class Transformers(Plain):
-    """Trains the GPT-2 of Hugging Face's `transformers`, at the same shape as ours."""
-
-    def build(self, device):
-        import transformers
-
-        shape = self.preset.shape
-        sizes = {"n_embd": shape.width, "n_layer": shape.layers, "n_head": shape.heads}
-        dropouts = {"resid_pdrop": shape.dropout, "attn_pdrop": shape.dropout, "embd_pdrop": 0.0}
-        others = {"use_cache": False, "bos_token_id": 0, "eos_token_id": 0}
-        config = transformers.GPT2Config(
-            vocab_size=self.vocab_size, n_positions=self.context, **sizes, **dropouts, **others
+    def set_up(self):
+        run, self.arrays = self.study_run, tokens.open_arrays(self.study_run.tokens)
+        self.size, windows = equal_text.training_windows(run, self.arrays)
+        recipe, context = (
+            self.size.recipe.for_epochs(windows.epochs(self.size.recipe)),
+            self.size.context,
         )
-        model = transformers.GPT2LMHeadModel(config).to(device).train()
-        model.loss_type = "ForCausalLM"
-        mode = "reduce-overhead" if device.type == "cuda" else None
-        forward = torch.compile(model, mode=mode) if self.compiled else model
-        return self.loop(model, lambda x, _: forward(x, labels=x).loss, training_dtype(device))
+        scored = windows.scored(recipe.batch_size, context)
+        self.trainer = self.new_trainer(replace(run.preset, recipe=recipe), run.vocab_size, scored)
+        self.trainer.clips_gradients = True  # which GPT-2 needs at its best rate, and ours ignores
+        starts = windows.batches(recipe.batch_size, context, run.seed)
+        self.batches = enumerate(cut_windows(windows.tokens, s, context + 1) for s in starts)
+        self.rounds = map(len, np.array_split(range(recipe.steps), self.parts))
 
+    def run(self):
+        self.take_steps(islice(self.batches, next(self.rounds)))
 
-class HeadByHead(nn.Module):
-    """Computes attention as courses first do: one head at a time, each with its own matrices."""
-
-    def __init__(self, shape):
-        super().__init__()
-        size = shape.width // shape.heads
-        self.parts = nn.ModuleList(
-            nn.Linear(shape.width, size, False) for _ in range(3 * shape.heads)
-        )
-        self.out = nn.Linear(shape.width, shape.width)
-
-    def forward(self, x, turns, cache):
-        future = torch.ones(x.shape[1], x.shape[1], dtype=torch.bool).triu(1)
-        parts, mixed = (part(x) for part in self.parts), []
-        for q, k, v in zip(parts, parts, parts, strict=True):
-            scores = (q @ k.mT * q.shape[-1] ** -0.5).masked_fill(future, -torch.inf)
-            mixed.append(scores.softmax(-1) @ v)
-        return self.out(torch.cat(mixed, -1))
-
-
-class Classroom(Plain):
-    """Trains a GPT as courses do: head by head, in float32, with all logits at once, no dropout."""
-
-    def build(self, device):
-        model = gpt.GPT(self.preset.shape, self.vocab_size, self.context).eval()
-        for block in model.blocks:
-            block.attention = HeadByHead(self.preset.shape)
-        return self.loop(
-            model, lambda x, y: cross_entropy(model(x).flatten(0, 1), y.flatten()), torch.float32
-        )
+    def outcome(self, result):
+        model, split = self.trainer.model, "validation"
+        nats = scoring.held_out_losses(model, self.arrays, split, self.size.window)["loss"]
+        return bits_per_byte(nats.to_numpy().sum(), scoring.source_bytes(self.arrays, split))
 
 
 @dataclass

@@ -33,9 +33,9 @@ def test_steps(benchmark, model, context):
         preset = replace(preset, recipe=replace(preset.recipe, batch_size=2))
     work = preset, vocab_size, context, steps
     contestants = {
-        "bpe-fast": gpts.Ours(*work, compiled=True),
-        "bpe-fast, not compiled": gpts.Ours(*work),
-        "transformers, compiled": gpts.Transformers(*work, compiled=True),
+        "bpe-fast": gpts.Steps(*work, is_ours=True),
+        "bpe-fast, not compiled": gpts.Steps(*work, is_ours=True, compiled=False),
+        "transformers, compiled": gpts.Steps(*work, is_ours=False),
     }
     losses = race(benchmark, f"{steps} steps of {model}", contestants)
     assert all(0 <= loss < math.log(vocab_size) + 0.3 for loss in losses.values())

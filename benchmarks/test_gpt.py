@@ -1,52 +1,79 @@
-"""Time a GPT's training steps and its sampling. `make gpu-check` runs the tests named `cuda`."""
+"""Time a GPT's training on a CPU, by the step and until it reaches a loss, and its sampling."""
 
 import math
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 
-from benchmarks import gpts
-from benchmarks.contest import measure
-from gpt import PRESETS
+import data_prep
+from benchmarks import gpts, texts
+from benchmarks.contest import measure, race
+from experiments import Budget, Study
+from experiments.running import tokens
+from experiments.running.plan import Run
+from experiments.running.source import Source
+from experiments.tokenization.arms import Arm
+from gpt import PRESETS, Preset, Recipe
 
-CONTESTANTS = {
-    "bpe-fast": (gpts.Ours, True),
-    "bpe-fast, eager": (gpts.Ours, False),
-    "transformers, compiled": (gpts.Transformers, True),
-    "transformers, eager": (gpts.Transformers, False),
-    "head by head": (gpts.Classroom, False),
-}
 on_cpu = pytest.mark.skipif(torch.cuda.is_available(), reason="it would run on the GPU")
 
-
-def time_steps(benchmark, group, name, preset, vocab_size, context, steps):
-    """Time a contestant's training steps, and check that its loss is not far above chance."""
-    kind, compiled = CONTESTANTS[name]
-    loss = measure(benchmark, group, name, kind(preset, vocab_size, context, steps, compiled))
-    assert 0 <= loss < math.log(vocab_size) + 0.3
+# The best of a random search on the validation split, which docs/benchmarks.md describes.
+GPT2_RECIPE = Recipe(1, 32, matrix_lr=0.003, betas=(0.9, 0.97), weight_decay=0.1, warmup=0.05)
+PARTS = 16  # in which each contestant trains, so that all meet the same changes in the machine
 
 
 @on_cpu
-@pytest.mark.parametrize("name", [name for name in CONTESTANTS if name != "bpe-fast, eager"])
-def test_baseline_step(benchmark, name):
-    time_steps(benchmark, "step baseline", name, PRESETS["baseline"], 30_000, 64, steps=1)
+@pytest.mark.parametrize(
+    ("model", "vocab_size", "context", "steps"),
+    [
+        ("tiny", 512, 112, 10),
+        ("tiny", 8192, 64, 10),
+        ("tiny", 32768, 56, 5),
+        ("baseline", 30_000, 64, 1),
+    ],
+)
+def test_steps(benchmark, model, vocab_size, context, steps):
+    """Race steps. The contexts of `tiny` each hold 256 bytes of Latin."""
+    work = PRESETS[model], vocab_size, context, steps
+    contestants = {
+        "bpe-fast": gpts.Steps(*work, is_ours=True, compiled=model != "baseline"),
+        "bpe-fast, not compiled": gpts.Steps(*work, is_ours=True, compiled=False),
+        "transformers, compiled": gpts.Steps(*work, is_ours=False),
+        "transformers, memory kept": gpts.Steps(*work, is_ours=False, keeps_memory=True),
+    }
+    losses = race(benchmark, f"{steps} steps of {model} {vocab_size}", contestants)
+    assert all(0 <= loss < math.log(vocab_size) + 0.3 for loss in losses.values())
 
 
 @on_cpu
-@pytest.mark.parametrize("name", ["bpe-fast", "transformers, compiled"])
-def test_baseline_step_without_dropout(benchmark, name):
-    preset = replace(PRESETS["baseline"], shape=replace(PRESETS["baseline"].shape, dropout=0.0))
-    time_steps(benchmark, "step baseline, no dropout", name, preset, 30_000, 64, steps=1)
+@pytest.mark.parametrize(
+    ("vocab_size", "megabytes", "gpt2_megabytes"), [(2048, 2, (4, 8)), (8192, 2, (4, 8))]
+)
+def test_time_to_a_loss(benchmark, tmp_path, vocab_size, megabytes, gpt2_megabytes):
+    """Train `tiny` on Latin, and GPT-2 on two amounts of it whose losses enclose ours."""
+    data_prep.build_corpus(texts.perseus_folder("canonical-latinLit"), corpus := tmp_path / "c")
+    source, arm = Source.of(corpus, Study([vocab_size], held_out_bytes=300_000)), Arm.named("words")
+    tokens.prepare(tmp_path, source, arm, [vocab_size], progress=False)
+    ours = Run(
+        tmp_path, source, "", PRESETS["tiny"], Budget(megabytes * 1e6), arm, vocab_size, 0, 1
+    )
+    contestants = {"bpe-fast": gpts.Learning(ours, PARTS, is_ours=True)}
+    preset = Preset(ours.preset.shape, GPT2_RECIPE, ours.preset.context)
+    for amount in gpt2_megabytes:
+        theirs = replace(ours, preset=preset, budget=Budget(amount * 1e6))
+        contestants[f"GPT-2 on {amount} MB"] = gpts.Learning(theirs, PARTS, is_ours=False)
 
-
-@on_cpu
-@pytest.mark.parametrize("name", list(CONTESTANTS)[:4])
-@pytest.mark.parametrize(("vocab_size", "context"), [(512, 80), (2048, 48), (8192, 40)])
-def test_tiny_steps(benchmark, name, vocab_size, context):
-    """Time ten steps of the tiny model, with contexts that each cover 256 bytes of Greek."""
-    time_steps(
-        benchmark, f"10 steps tiny {vocab_size}", name, PRESETS["tiny"], vocab_size, context, 10
+    # The race does not time the first part, in which each contestant compiles.
+    group = f"to a loss: {vocab_size}, {megabytes} MB"
+    loss, more, less = race(benchmark, group, contestants, rounds=PARTS - 1).values()
+    seconds, *others = (PARTS * np.mean(s) for s in benchmark.extra_info.pop("seconds").values())
+    assert less <= loss <= more, "choose amounts for GPT-2 that enclose our loss"
+    needed = math.exp(np.interp(-loss, [-more, -less], np.log(others)))
+    benchmark.extra_info["note"] = (
+        f"{loss:.3f} bits per byte in {seconds:.1f} s, {needed / seconds:.1f} times as soon as "
+        f"GPT-2 ({more:.3f} in {others[0]:.1f} s, {less:.3f} in {others[1]:.1f} s)"
     )
 
 

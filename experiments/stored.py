@@ -21,7 +21,7 @@ from experiments.metrics import METRICS
 
 # Part of the name of every run and token folder. Raise it with any change to the code that would
 # give the same settings another result, so that no study mixes results from before and after.
-METHOD_VERSION = 2
+METHOD_VERSION = 3
 
 RUN_FILES = ("run.json", "model.safetensors", "tokenizer.json", "log.parquet", "losses.parquet")
 _TABLES = ("results", "trials", "parts", "curves")

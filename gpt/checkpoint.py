@@ -9,7 +9,6 @@ from torch import Tensor
 from bpe_fast import storage
 from bpe_fast.errors import InputError
 from bpe_fast.storage import StrPath
-from gpt import compiling
 from gpt.trainer import Trainer
 from gpt.weights import dimensions, read_tensors, write_tensors
 
@@ -29,8 +28,10 @@ def save_checkpoint(
     write_tensors(path, tensors, storage.stamp("checkpoint", run=_run(trainer, identity), **state))
 
 
-def load_checkpoint(path: StrPath, trainer: Trainer, identity: dict[str, Any]) -> list[Any]:
-    """Restore the trainer from a checkpoint, and return the log so far.
+def load_checkpoint(
+    path: StrPath, trainer: Trainer, identity: dict[str, Any]
+) -> tuple[list[Any], bool]:
+    """Restore the trainer from a checkpoint. Return the log so far, and whether it was compiled.
 
     Raises:
         InputError: If the checkpoint is from a run with another model, recipe or `identity`.
@@ -50,9 +51,7 @@ def load_checkpoint(path: StrPath, trainer: Trainer, identity: dict[str, Any]) -
             optimizer.state[parameter] = {name: value.to(parameter.device) for name, value in state}
     if header["scaler"]:
         trainer.scaler.load_state_dict(header["scaler"])
-    can_compile = not compiling.missing_tool(trainer.model.device)
-    trainer.compiled = header["compiled"] and can_compile  # as before, since it rounds otherwise
-    return header["log"]
+    return header["log"], header["compiled"]
 
 
 def _run(trainer: Trainer, identity: dict[str, Any]) -> dict[str, Any]:

@@ -18,14 +18,16 @@ from torch import Tensor
 from gpt.model import Block
 from gpt.settings import Shape
 
-# Compiling pays after about three minutes of training on two cores, or half a minute on a big GPU.
-_FLOPS_THAT_REPAY_IT = {"cpu": 2e13, "cuda": 2e15}
+_SECONDS_TO_COMPILE = 25
+# Compiling fuses a layer's small operations. That saves their launches, and passes over memory.
+_SAVED_A_LAUNCH_OF_A_LAYER = {"cpu": 3e-4, "cuda": 1.5e-4}  # seconds
+_SAVED_A_NUMBER_OF_A_LAYER = {"cpu": 1e-8, "cuda": 7e-11}  # for each of tokens times width
 _MOST_VERSIONS = 64  # torch stops compiling after 8, and a study may have more shapes than that
 
 
 def missing_tool(device: torch.device) -> str | None:
     """Name something that `torch.compile` needs for this device and lacks, or else return None."""
-    if os.name != "posix" or device.type not in _FLOPS_THAT_REPAY_IT:
+    if os.name != "posix" or device.type not in ("cpu", "cuda"):
         return "a CPU or a CUDA device under Linux or macOS"
     if not shutil.which(compiler := os.environ.get("CXX", "g++")):
         return f"the C++ compiler {compiler}"
@@ -38,11 +40,13 @@ def missing_tool(device: torch.device) -> str | None:
     return None
 
 
-def is_worthwhile(shape: Shape, flops: float, device: torch.device, contexts: int = 1) -> bool:
-    """Return whether training for so many FLOPs repays the time that compiling takes."""
-    if missing_tool(device) or (shape.classic and device.type == "cpu"):
+def is_worthwhile(shape: Shape, steps: int, tokens: float, device: torch.device) -> bool:
+    """Return whether so many steps, with so many tokens in all, repay the time to compile."""
+    if missing_tool(device) or (shape.classic and device.type == "cpu"):  # it gains nothing there
         return False
-    return flops >= _FLOPS_THAT_REPAY_IT[device.type]
+    launches = steps * _SAVED_A_LAUNCH_OF_A_LAYER[device.type]
+    memory = tokens * shape.width * _SAVED_A_NUMBER_OF_A_LAYER[device.type]
+    return shape.layers * (launches + memory) >= _SECONDS_TO_COMPILE
 
 
 @cache

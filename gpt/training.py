@@ -102,8 +102,10 @@ def train(
     recipe = recipe.for_epochs(windows.epochs(recipe))
     scored = windows.scored(recipe.batch_size, model.context)
     step_flops = model.shape.flops_per_token(model.vocab_size, model.context) * int(scored.sum())
+    is_chosen = compiled is not None
     if compiled is None:
-        compiled = compiling.is_worthwhile(model.shape, step_flops * recipe.steps, model.device)
+        n_tokens = recipe.steps * scored.size // processes.count()
+        compiled = compiling.is_worthwhile(model.shape, recipe.steps, n_tokens, model.device)
     if compiled and (tool := compiling.missing_tool(model.device)):
         raise InputError(f"compiling needs {tool}: provide that, or turn compiling off")
     with explaining_a_lack_of_memory(recipe), keeping_freed_memory():
@@ -111,7 +113,9 @@ def train(
         identity = _identity(windows, seed) if checkpoint else {}  # it reads all the tokens
         log: list[Entry] = []
         if checkpoint and Path(checkpoint).exists():
-            log = load_checkpoint(checkpoint, trainer, identity)
+            log, was_compiled = load_checkpoint(checkpoint, trainer, identity)
+            if not is_chosen:  # go on as before, since compiled code rounds otherwise
+                trainer.compiled = was_compiled and not compiling.missing_tool(model.device)
         done, saved_at = log[-1]["step"] if log else 0, time.monotonic()
         batches = islice(windows.batches(recipe.batch_size, model.context, seed), done, None)
         for stop in _logged_steps(recipe.steps, after=done):

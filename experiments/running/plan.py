@@ -33,6 +33,11 @@ class Size(NamedTuple):
     flops: float
 
     @property
+    def tokens(self) -> int:
+        """The number of tokens that the model reads in the whole training, scored or not."""
+        return self.recipe.steps * self.recipe.batch_size * self.context
+
+    @property
     def window(self) -> int:
         """The length in tokens of the windows in which held-out text is scored.
 

@@ -1,4 +1,4 @@
-"""Score a GPT on held-out text, token by token."""
+"""Score a GPT on held-out text, token by token, in the precision in which it is trained."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from bpe_fast.options import EOS
 from experiments.held_out import CONTEXT
 from experiments.running.tokens import StudyArrays
 from experiments.tokenization.interface import StudyTokenizer, token_starts
+from gpt.device import training_dtype
 from gpt.evaluation import window_losses
 from gpt.windows import cut_windows
 
@@ -112,7 +113,8 @@ def held_out_losses(
     each batch with that batch's share of the work.
     """
     (tokens, rows, is_scored), documents = reading_of(arrays, split), arrays.documents
-    losses = gpt.token_losses(model, tokens, window, on_progress)[is_scored[1:]]
+    dtype = training_dtype(model.device)
+    losses = gpt.token_losses(model, tokens, window, on_progress, dtype)[is_scored[1:]]
     tokens, rows = tokens[is_scored], rows[is_scored]
     distinct, owners, n_tokens = np.unique(rows, return_inverse=True, return_counts=True)
     offsets = pa.nulls(len(rows), pa.int64())
@@ -149,6 +151,7 @@ def validation_sample(
     counts = cut_windows(is_scored, starts, length + 1)[:, 1:] == 1
 
     def loss() -> float:
-        return float(window_losses(model, tokens, starts, counts).mean())
+        dtype = training_dtype(model.device)
+        return float(window_losses(model, tokens, starts, counts, dtype=dtype).mean())
 
     return loss, counts.sum() / text_lengths(arrays)[targets[counts]].sum()

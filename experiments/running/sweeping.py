@@ -179,7 +179,7 @@ def _models_to_compile(runs: Sequence[Run], device: torch.device) -> set[str]:
         model
         for (model, shape), own in sizes.items()
         if compiling.is_worthwhile(
-            shape, sum(s.flops for s in own), device, len({s.context for s in own})
+            shape, sum(s.recipe.steps for s in own), sum(s.tokens for s in own), device
         )
     }
 
