@@ -1,10 +1,13 @@
 from .cli import script as script
 from .cli import terminal as terminal
 from .reporting.page import write_report as write_report
+from .running.domains import score_study as score_study
 from .running.dry_run import dry_run as dry_run
 from .running.generation import generate as generate
 from .running.generation import generate_batch as generate_batch
+from .running.loading import load_run as load_run
 from .running.sweeping import sweep as sweep
+from .running.text_scores import score as score
 from .study import Budget as Budget
 from .study import Study as Study
 from .tokenization.arms import Arm as Arm

@@ -62,9 +62,23 @@ def choose(corpus: pa.Table, splits: tuple[str, ...], n_bytes: int | None) -> di
                 f"all of the {split} split stands in the training split, so nothing can be scored: "
                 "build the corpus from text that repeats itself less, or split it otherwise"
             )
-        repeated_bytes = pc.sum(pc.binary_length(own)).as_py() - int(_lengths(spans).sum())
-        chosen[split] = Scored(_spread(own, spans, n_bytes) if n_bytes else spans, repeated_bytes)
+        chosen[split] = _scored(own, spans, n_bytes)
     return chosen
+
+
+def choose_from(texts: pa.ChunkedArray, training: pa.ChunkedArray, n_bytes: int | None) -> Scored:
+    """Return the spans to score, as `choose` does, among the `texts` of another corpus."""
+    if not len(spans := new_spans(training, texts)):
+        raise InputError(
+            "all of this corpus stands in the study's training split, so nothing can be scored"
+        )
+    return _scored(texts, spans, n_bytes)
+
+
+def _scored(texts: pa.ChunkedArray, new: Int64s, n_bytes: int | None) -> Scored:
+    """Return what is scored of `texts`, given the spans of them that are `new` to the models."""
+    repeated_bytes = pc.sum(pc.binary_length(texts)).as_py() - int(_lengths(new).sum())
+    return Scored(_spread(texts, new, n_bytes) if n_bytes else new, repeated_bytes)
 
 
 def sample_of(documents: pa.Table, n_bytes: int) -> str:

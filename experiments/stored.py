@@ -46,6 +46,16 @@ _RUN_COLUMNS = {
     "error": pa.string(),
 }
 
+DOMAIN_SCHEMA = pa.schema(
+    {
+        "run": pa.string(),
+        "group": pa.string(),
+        "bits": pa.float64(),
+        "n_bytes": pa.int64(),
+        "n_tokens": pa.int64(),
+    }
+)
+
 
 class Setting(NamedTuple):
     """One cell of a study's grid. Its runs differ only in their seed and learning rate.
@@ -145,7 +155,7 @@ def read_run(folder: StrPath) -> dict[str, Any]:
 def check_study_folder(folder: Path) -> None:
     """Raise `InputError` if a study in `folder` would overwrite a file that no study wrote."""
     tables = [path for name in _TABLES if (path := folder / f"{name}.parquet").exists()]
-    others = [path for path in tables if not _is_study_table(path)]
+    others = [path for path in tables if not is_study_table(path)]
     if not tables:  # a study writes these only after a table
         others += [
             path
@@ -163,7 +173,8 @@ def check_study_folder(folder: Path) -> None:
         )
 
 
-def _is_study_table(path: Path) -> bool:
+def is_study_table(path: Path) -> bool:
+    """Return whether the path is a Parquet file that a study wrote."""
     try:
         return storage.is_of_kind(pq.read_schema(path), "study")
     except (OSError, pa.ArrowInvalid):
@@ -180,10 +191,34 @@ def write_study(
     a folder that has it has the other tables too.
     """
     for name in sorted(tables, key="results".__eq__):
-        table = storage.with_header(tables[name], storage.stamp("study", **header))
-        with storage.atomic_file(study / f"{name}.parquet") as temporary:
-            pq.write_table(table, temporary, compression="zstd")
+        write_table(study / f"{name}.parquet", header, tables[name])
     storage.write_text(study / "examples.json", json.dumps(examples, ensure_ascii=False))
+
+
+def write_table(path: Path, header: dict[str, Any], table: pa.Table) -> None:
+    """Write one of a study's tables atomically, with `header` in its metadata."""
+    table = storage.with_header(table, storage.stamp("study", **header))
+    with storage.atomic_file(path) as temporary:
+        pq.write_table(table, temporary, compression="zstd")
+
+
+def domain_file(study: StrPath, name: str) -> Path:
+    """Return the path of the table with a study's scores on the other corpus called `name`."""
+    if re.search(r"[/\\]", name) or not name.isprintable():
+        raise InputError(f"{name!r} cannot name a domain, since it cannot name a file")
+    return Path(study, "domains", f"{name}.parquet")
+
+
+def read_domains(study: StrPath) -> dict[str, pa.Table]:
+    """Read the study's scores on each other corpus, by name, whether or not they are up to date."""
+    domains = {}
+    for path in sorted(Path(study, "domains").glob("*.parquet")):
+        if not path.name.startswith("._"):  # which macOS adds to archives
+            domains[path.stem] = table = read_table(path)
+            storage.check_stamp(storage.header_of(table), "study", path)
+            if table.column_names != DOMAIN_SCHEMA.names:
+                raise InputError(f"{path} is not the table of a domain: move it away")
+    return domains
 
 
 def read_results(study: StrPath, name: str = "results") -> pa.Table:

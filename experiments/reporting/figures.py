@@ -35,6 +35,7 @@ def all_figures(results: Results) -> dict[str, Figure | None]:
         "bits_per_byte": main(results) if results.ranked else None,
         "differences": differences(results, compared) if compared else None,
         "by_frequency": by_frequency(results, compared) if compared else None,
+        "by_domain": by_domain(results, compared) if compared and results.domains else None,
         "curves": training_curves(results) if results.ranked else None,
     }
 
@@ -111,16 +112,35 @@ def differences(results: Results, settings: list[Setting]) -> Figure:
     A setting's reference is the setting that `Results.reference` compares it with.
     """
     axes = (figure := _figure(1 + 0.3 * len(settings))).subplots()
+    _draw_differences(axes, results, settings)
+    axes.set_xlabel("difference in test bits per byte, with any 95% intervals (hollow: unresolved)")
+    return figure
+
+
+def by_domain(results: Results, settings: list[Setting]) -> Figure:
+    """Plot the `differences` on the test split and, in a panel for each, on the other corpora."""
+    figure = _figure(1.3 + 0.3 * len(settings))
+    own, *others = figure.subplots(1, 1 + len(results.domains), sharex=True, sharey=True)
+    _draw_differences(own, results, settings)
+    own.set_title("Test split")
+    for axes, name in zip(others, results.domains, strict=True):
+        _draw_differences(axes, results, settings, domain=name)
+        axes.set_title(name)
+    label = "difference in bits per byte, with any 95% intervals (hollow: unresolved)"
+    figure.supxlabel(label, fontsize="medium")
+    return figure
+
+
+def _draw_differences(axes: Axes, results: Results, settings: list[Setting], **part: Any) -> None:
+    """Draw a row for each setting's difference from its reference, as `Results.difference` does."""
     for row, setting in enumerate(settings):
-        if interval := results.difference(setting, results.reference(setting)):
+        if interval := results.difference(setting, results.reference(setting), **part):
             x, face = interval.estimate, _COLOURS[0] if interval.is_resolved else "white"
             axes.errorbar(x, row, xerr=interval.margin, marker="o", color=_COLOURS[0], mfc=face)
     _name_rows(
         axes, [f"{results.label(s)} − {results.label(results.reference(s))}" for s in settings]
     )
     axes.axvline(0, color="grey", linewidth=1)
-    axes.set_xlabel("difference in test bits per byte, with any 95% intervals (hollow: unresolved)")
-    return figure
 
 
 def by_frequency(results: Results, settings: list[Setting]) -> Figure:

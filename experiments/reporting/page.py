@@ -1,5 +1,6 @@
 """Write a study's self-contained report.html, and its figures and tables as files for a paper."""
 
+import warnings
 from base64 import b64encode
 from pathlib import Path
 
@@ -35,6 +36,12 @@ def write_report(study: StrPath) -> Path:
     """
     folder, results = Path(study), Results(study)
     check_study_folder(folder)
+    for name in results.stale_domains:
+        warnings.warn(
+            f"the report leaves out the domain {name!r}, on which some of the study's present runs "
+            "were not scored: run `bpe-fast score` on that corpus again",
+            stacklevel=2,
+        )
     images, tables = _write_figures(results, folder), _write_tables(results, folder)
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("experiments.reporting", "."),
@@ -47,6 +54,10 @@ def write_report(study: StrPath) -> Path:
         failures=results.failures,
         runs=[run for runs in results.runs.values() for run in runs],
         seeds=[len(runs) for runs in results.runs.values()],
+        domains={
+            summaries.domain_text(results, name): storage.header_of(sums)["corpus"]
+            for name, sums in results.domains.items()
+        },
         tables=tables,
         images={name: b64encode(image).decode() for name, image in images.items()},
         examples={results.label(Setting.of(example)): example for example in read_examples(study)},
@@ -75,6 +86,12 @@ def summary(study: StrPath) -> str:
         if (path := traceback_file(study, failure["run"])).exists():
             lines.append(f"Its traceback is in {path}")
     return "\n".join(lines)
+
+
+def domain_summary(study: StrPath, name: str) -> str:
+    """Return a study's results on the other corpus called `name` as text for a terminal."""
+    results = Results(study)
+    return f"{summaries.by_domain(results, [name]).text()}\n{summaries.domain_text(results, name)}"
 
 
 def save_figure(figure: Figure, stem: Path) -> bytes:

@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from bpe_fast import storage
@@ -14,7 +15,7 @@ from bpe_fast.arrays import Float64s
 from bpe_fast.errors import InputError
 from bpe_fast.storage import StrPath
 from experiments.reporting.intervals import Interval, paired_interval
-from experiments.stored import Setting, read_results
+from experiments.stored import Setting, read_domains, read_results
 
 
 class Results:
@@ -29,6 +30,10 @@ class Results:
         parts: A table of each run's held-out `bits` and `n_bytes`, summed by `split`, `group`,
             `author`, and the words' training `frequency` and whether they have an `enclitic`.
         curves: The training logs of all runs.
+        marks: The test bits per byte of each ranked run, by its name. They tell a run from one that
+            was trained again under the same name.
+        domains: By name, the scores on each other corpus on which all ranked runs were scored.
+        stale_domains: The names of the other corpora on which some of them were not.
     """
 
     def __init__(self, study: StrPath) -> None:
@@ -45,6 +50,16 @@ class Results:
         self.parts, self.curves = read_results(study, "parts"), read_results(study, "curves")
         if any(storage.header_of(other) != self.header for other in (self.parts, self.curves)):
             raise InputError(f"{study} was stopped while its tables were written: run it again")
+        self.marks: dict[str, float] = {
+            run["run"]: run["test_bpb"] for setting in self.ranked for run in self.runs[setting]
+        }
+        stored = read_domains(study)
+        self.domains = {
+            name: sums
+            for name, sums in stored.items()
+            if self.marks and self.marks.items() <= storage.header_of(sums)["runs"].items()
+        }
+        self.stale_domains = [name for name in stored if name not in self.domains]
         self._sums = cache(self._sum_parts)
 
     def mean(self, setting: Setting, column: str) -> Any:
@@ -99,8 +114,8 @@ class Results:
         """Return the test bits per byte of `setting` minus those of `other`, with a 95% interval.
 
         One keyword, such as `author="Homer"`, may name a column of `parts` and a value, so that
-        only the text with that value counts. The result is None if no seed has a loss on that text
-        in both settings.
+        only the text with that value counts. With `domain="NAME"`, that other corpus counts
+        instead. The result is None if no seed has a loss on that text in both settings.
         """
         return self.contrast({setting: 1, other: -1}, "test", **part)
 
@@ -149,11 +164,17 @@ class Results:
         """Sum a split's loss for each run and each value of a column of `parts`, such as "author".
 
         The keys are (run's name, value). Each sum is a (2, groups) array: the bits of every
-        held-out group, and then its bytes.
+        held-out group, and then its bytes. The column "domain" gives the sums on other corpora.
         """
         if not self.ranked:
             return {}
-        parts = self.parts.filter(pc.field("split") == split)
+        if column == "domain":
+            parts = pa.concat_tables(
+                sums.append_column(column, pa.repeat(name, len(sums)))
+                for name, sums in self.domains.items()
+            )
+        else:
+            parts = self.parts.filter(pc.field("split") == split)
         groups = parts["group"].combine_chunks().dictionary_encode()
         parts = parts.append_column("place", groups.indices)
         names = ["place", "bits", "n_bytes"]

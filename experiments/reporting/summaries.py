@@ -1,9 +1,11 @@
 """Build the tables of a study's report, and the sentences that state its finding."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from scipy.stats import spearmanr
 
+from bpe_fast import storage
 from experiments import metrics
 from experiments.reporting.best_vocabulary import fit_best_vocabulary
 from experiments.reporting.intervals import Interval
@@ -201,6 +203,32 @@ def _by_part(results: Results, caption: str, column: str, names: dict[Any, str])
     return Table(caption, {**part, **_setting_columns(results), **level, **_DIFFERENCE}, rows)
 
 
+def by_domain(results: Results, names: Iterable[str]) -> Table:
+    """Tabulate each lossless setting's loss on the other corpora that have these names."""
+    rows = [
+        {**setting._asdict(), "domain": name, "test_bpb": results.mean(setting, "test_bpb")}
+        | {"bpb": results.level(setting, domain=name)}
+        | _against_reference(results, setting, domain=name)
+        for name in names
+        for setting in results.ranked
+    ]
+    caption = "Bits per byte on other corpora, and differences there with 95% margins."
+    levels = {"test_bpb": ("own test", "{:.4f}"), "bpb": ("bits/byte", "{:.4f}")}
+    columns = {"domain": ("domain", "{}"), **_setting_columns(results), **levels, **_DIFFERENCE}
+    return Table(caption, columns, rows)
+
+
+def domain_text(results: Results, name: str) -> str:
+    """State how much of the other corpus called `name` was scored, and how much was left out."""
+    header = storage.header_of(results.domains[name])
+    scored, excerpts = header["scored"], " of excerpts" if header["held_out_bytes"] else ""
+    return (
+        f"Scored in “{name}”: {scored['bytes']:,} bytes{excerpts} in {scored['groups']:,} "
+        f"group(s). Another {scored['repeated_bytes']:,} bytes were left out, since they stand in "
+        "the training split."
+    )
+
+
 def all_tables(results: Results) -> dict[str, Table]:
     """Return every table of the report by its file name. Some may have no rows."""
     authors = [author for author in results.shares("author") if author][:_MOST_AUTHORS]
@@ -228,5 +256,6 @@ def all_tables(results: Results) -> dict[str, Table]:
             "author",
             dict(zip(authors, authors, strict=True)),
         ),
+        "by_domain": by_domain(results, results.domains),
         "costs": costs(results),
     }

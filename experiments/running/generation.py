@@ -2,18 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import islice, takewhile
-from pathlib import Path
 from typing import Any
 
-import data_prep
 import gpt
 from bpe_fast.errors import InputError
 from bpe_fast.options import EOS
 from bpe_fast.storage import StrPath
-from experiments.stored import read_run
-from experiments.tokenization.arms import load_tokenizer
+from experiments.running.loading import load_run, normalized
 from experiments.tokenization.interface import StudyTokenizer, drops_white_space
-from gpt.device import DeviceName, choose_device
+from gpt.device import DeviceName
 
 _NO_CHARACTER = "\ufffd"
 _MOST_HELD_BACK = 32  # tokens that may be held back until they complete a character
@@ -135,15 +132,7 @@ def stream_text(tokenizer: StudyTokenizer, before: list[int], ids: Iterable[int]
 
 def _open(run: StrPath, prompt: str, device: DeviceName) -> tuple[gpt.GPT, StudyTokenizer, str]:
     """Return a run's model and tokenizer, and the prompt normalised as its corpus was."""
-    if read_run(run)["settings"]["corpus"]["settings"]["normalize"]:
-        prompt = data_prep.canonical_form(prompt)
-    model = gpt.load_model(Path(run, "model.safetensors"), choose_device(device))
-    tokenizer = load_tokenizer(Path(run, "tokenizer.json"))
-    if tokenizer.vocab_size != model.vocab_size:
-        raise InputError(
-            f"the model and the tokenizer in {run} have vocabularies of different sizes"
-        )
-    return model, tokenizer, prompt
+    return *load_run(run, device=device), normalized(run, [prompt])[0]
 
 
 def _steps(

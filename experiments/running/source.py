@@ -38,7 +38,7 @@ class Source:
     @classmethod
     def of(cls, corpus: StrPath, study: Study) -> "Source":
         """Open a corpus file, and choose the held-out text that the study will score."""
-        documents = _opened(corpus)
+        documents = grouped_corpus(corpus)
         scored = held_out.choose(documents, held_out.HELD_OUT, study.held_out_bytes)
         groups = data_prep.split_of(documents, "test")["group"].take(scored["test"].spans[:, 0])
         if study.seeds > 1 and len(groups.unique()) < 2:
@@ -57,7 +57,7 @@ class Source:
         read but not scored. The column `byte_offset` says where each row starts in its document. It
         raises `InputError` if the corpus has changed since the study began.
         """
-        corpus = _opened(self.path)
+        corpus = grouped_corpus(self.path)
         if storage.header_of(corpus)["content_hash"] != self.content_hash:
             raise InputError(f"{self.path} has changed since the study began: run it again")
         training = data_prep.split_of(corpus, "train")
@@ -67,7 +67,7 @@ class Source:
         return pa.concat_tables(tables)
 
 
-def _opened(path: StrPath) -> pa.Table:
+def grouped_corpus(path: StrPath) -> pa.Table:
     """Open a corpus with its hash computed from its content, and with a group for every row.
 
     A row that a user has added without a group becomes a group of its own.

@@ -10,7 +10,7 @@ from bpe_fast import InputError, Tokenizer, train
 from experiments.cli import main
 from tests.published import added, document, written
 
-COMMANDS = ["corpus", "train", "encode", "show", "compare", "sweep", "report", "generate"]
+COMMANDS = ["corpus", "train", "encode", "show", "compare", "sweep", "report", "score", "generate"]
 
 
 @pytest.fixture
