@@ -155,7 +155,7 @@ def read_run(folder: StrPath) -> dict[str, Any]:
 def check_study_folder(folder: Path) -> None:
     """Raise `InputError` if a study in `folder` would overwrite a file that no study wrote."""
     tables = [path for name in _TABLES if (path := folder / f"{name}.parquet").exists()]
-    others = [path for path in tables if not is_study_table(path)]
+    others = [path for path in tables if not _is_study_table(path)]
     if not tables:  # a study writes these only after a table
         others += [
             path
@@ -173,8 +173,7 @@ def check_study_folder(folder: Path) -> None:
         )
 
 
-def is_study_table(path: Path) -> bool:
-    """Return whether the path is a Parquet file that a study wrote."""
+def _is_study_table(path: Path) -> bool:
     try:
         return storage.is_of_kind(pq.read_schema(path), "study")
     except (OSError, pa.ArrowInvalid):
@@ -204,8 +203,8 @@ def write_table(path: Path, header: dict[str, Any], table: pa.Table) -> None:
 
 def domain_file(study: StrPath, name: str) -> Path:
     """Return the path of the table with a study's scores on the other corpus called `name`."""
-    if re.search(r"[/\\]", name) or not name.isprintable():
-        raise InputError(f"{name!r} cannot name a domain, since it cannot name a file")
+    if re.search(r"^\.|[/\\]", name) or not name.isprintable():
+        raise InputError(f"{name!r} cannot name a domain: choose a name that suits a file")
     return Path(study, "domains", f"{name}.parquet")
 
 
@@ -213,7 +212,7 @@ def read_domains(study: StrPath) -> dict[str, pa.Table]:
     """Read the study's scores on each other corpus, by name, whether or not they are up to date."""
     domains = {}
     for path in sorted(Path(study, "domains").glob("*.parquet")):
-        if not path.name.startswith("._"):  # which macOS adds to archives
+        if not path.name.startswith("."):  # such as the ._ files that macOS adds to archives
             domains[path.stem] = table = read_table(path)
             storage.check_stamp(storage.header_of(table), "study", path)
             if table.column_names != DOMAIN_SCHEMA.names:

@@ -106,8 +106,7 @@ def _start(
         "held_out_bytes": held_out_bytes,
         "runs": {},
     }
-    storage.check_replaceable(path, "table of a domain", stored.is_study_table)
-    if stored.is_study_table(path):
+    if path.exists():  # `Results` has checked that it is a domain's table
         before = storage.header_of(sums := stored.read_table(path))
         is_same = before["corpus"]["content_hash"] == own["content_hash"]
         if not is_same and before["path_hash"] != header["path_hash"]:
@@ -190,10 +189,11 @@ def _sums_of_runs(runs: Sequence[Path], rows: pa.Table, device: DeviceName) -> I
 
 def _sums_by_group(run: str, losses: pa.Table, rows: pa.Table) -> pa.Table:
     """Sum the `losses` of a run's tokens over the groups to which their `rows` belong."""
-    owners = losses["row"].to_numpy()
+    owners, nats = losses["row"].to_numpy(), losses["loss"].to_numpy()
+    bits = metrics.bits(nats.astype(np.float64))
     by_row = {
         "group": rows["group"],
-        "bits": metrics.bits(np.bincount(owners, losses["loss"].to_numpy(), len(rows))),
+        "bits": np.bincount(owners, bits, len(rows)),
         "n_bytes": pc.binary_length(rows["text"]),
         "n_tokens": np.bincount(owners, minlength=len(rows)),
     }

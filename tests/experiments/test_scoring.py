@@ -200,7 +200,7 @@ def test_only_the_same_file_replaces_a_domain(study, other, texts, tmp_path):
         experiments.score_study(study, built(tmp_path / "more" / other.name, texts[:3]))
     assert len(experiments.score_study(study, built(other, texts[:3]))) == 12
     (study / "domains/mine.parquet").write_text("notes")
-    with pytest.raises(InputError, match="it exists"):
+    with pytest.raises(InputError, match="is damaged"):
         experiments.score_study(study, other, name="mine")
 
 
