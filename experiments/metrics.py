@@ -78,7 +78,8 @@ class FinishedRun:
 
     def nats(self, split: str) -> Float64s:
         """Return the loss in nats of each scored token of the split "validation" or "test"."""
-        return self.losses.filter(pc.field("split") == split)["loss"].to_numpy().astype(np.float64)
+        in_split = pc.equal(self.losses["split"], split)
+        return self.losses["loss"].filter(in_split).to_numpy().astype(np.float64)
 
     def last(self, column: str) -> Any:
         """Return a column's value in the last entry of the log."""

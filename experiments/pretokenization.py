@@ -3,6 +3,7 @@
 from experiments import Budget, Study, script
 
 ARMS = ["words", "none", "words+char", "words+markers", "words+superword"]
+MORE_ARMS = ["gpt4", "words+boundary", "words+unigram", "words+mingram"]
 ENCLITICS = {"lat": ["latin", "latin-suffix"], "grc": ["greek"]}
 
 
@@ -15,8 +16,8 @@ def study(scale: script.Scale, language: str) -> Study:
     arms = [*ARMS, *ENCLITICS.get(language, [])]
     if scale == "cpu":
         return Study([2048], arms, seeds=3, budget=Budget(2e6), held_out_bytes=200_000)
-    arms.append("words+dropout")  # which can help only where the text is repeated
-    return Study([2048, 8192], arms, models=["medium"], seeds=3, budget=Budget(400e6))
+    arms = [arm for arm in arms if arm not in ("words+char", "latin-suffix")] + MORE_ARMS
+    return Study([8192], arms, models=script.models_reading(small=[2, 38], medium=[38]), seeds=3)
 
 
 if __name__ == "__main__":

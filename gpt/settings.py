@@ -3,10 +3,22 @@
 `PRESETS` maps the names `tiny`, `small`, `medium`, `large` and `baseline` to a `Preset` each.
 """
 
+import math
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 from bpe_fast.errors import InputError
+
+# A setting's best value is a power of the amount of text, times a power of the model's width.
+# These exponents are fitted to a random search, which docs/training.md describes.
+_POWERS = {
+    "batch_size": (0.3, 0),
+    "matrix_lr": (-0.1, -0.3),
+    "embedding_lr": (0, 0),
+    "head_lr": (-0.1, -0.8),
+    "weight_decay": (0, 0),
+}
+_SMALLEST_BATCH = 8  # below which steps cost more time than they gain
 
 
 def check_seed(seed: int) -> None:
@@ -176,6 +188,32 @@ class Recipe:
         added = self.repeat_decay * (epochs - 1) / (self.steps * self.matrix_lr)
         return replace(self, weight_decay=self.weight_decay + min(added, 0.1 / self.matrix_lr))
 
+    def scaled(self, text: float = 1, width: float = 1) -> "Recipe":
+        """Carry a tuned recipe over to another amount of text, or to a model of another width.
+
+        More text takes both more steps and larger batches, and a wider model lower learning rates.
+
+        Args:
+            text: How many times as much text the new recipe is to train on.
+            width: How many times as wide the new model is.
+
+        Returns:
+            A recipe with other steps, batch size, learning rates and weight decay.
+
+        Example:
+            >>> import gpt
+            >>> longer = gpt.Recipe(steps=100, batch_size=32).scaled(text=10)
+            >>> longer.steps, longer.batch_size
+            (500, 64)
+        """
+        if not (0 < text < math.inf and 0 < width < math.inf):
+            raise InputError(f"text and width must be factors above 0, not {text} and {width}")
+        best = {name: getattr(self, name) * text**a * width**b for name, (a, b) in _POWERS.items()}
+        smallest = min(max(_SMALLEST_BATCH, self.accumulation), self.batch_size)
+        batch_size = max(round(best.pop("batch_size")), smallest)
+        steps = max(round(text * self.steps * self.batch_size / batch_size), 1)
+        return replace(self, steps=steps, batch_size=batch_size, **best)
+
     def with_rates_times(self, factor: float) -> "Recipe":
         """Return the recipe with all three learning rates scaled.
 
@@ -204,6 +242,8 @@ class Preset:
         context: How much text the model reads at once, in `context_unit`.
         context_unit: `bytes` or `tokens`. A context in bytes holds the same amount of text whatever
             the tokenizer, which makes a comparison of tokenizers fair.
+        follows_budget: Whether a study with a budget of bytes, tokens or FLOPs carries the recipe
+            over to that budget by `Recipe.scaled`. Otherwise only its steps change.
 
     Example:
         >>> from dataclasses import replace
@@ -217,17 +257,22 @@ class Preset:
     recipe: Recipe
     context: int
     context_unit: Literal["bytes", "tokens"] = "bytes"
+    follows_budget: bool = False
+
+
+def _tuned(shape: Shape, context: int, recipe: Recipe) -> Preset:
+    return Preset(shape, recipe, context, follows_budget=True)
 
 
 PRESETS = {
-    "tiny": Preset(
+    "tiny": _tuned(
         Shape(2, 2, 128),
-        Recipe(240, 32, matrix_lr=0.03, embedding_lr=0.3, head_lr=0.015, momentum=0.8),
         256,
+        Recipe(240, 32, matrix_lr=0.03, embedding_lr=0.6, head_lr=0.01, momentum=0.8),
     ),
-    "small": Preset(Shape(4, 4, 256), Recipe(2000, 32, head_lr=0.004), 512),
-    "medium": Preset(Shape(6, 6, 384), Recipe(2000, 64, head_lr=0.003), 1024),
-    "large": Preset(Shape(12, 12, 768), Recipe(2000, 128, accumulation=4, head_lr=0.002), 2048),
+    "small": _tuned(Shape(4, 4, 256), 512, Recipe(2000, 32, head_lr=0.004)),
+    "medium": _tuned(Shape(6, 6, 384), 1024, Recipe(2000, 64, head_lr=0.003)),
+    "large": _tuned(Shape(12, 12, 768), 2048, Recipe(2000, 128, accumulation=4, head_lr=0.002)),
     "baseline": Preset(
         Shape(16, 16, 128, dropout=0.2, classic=True),
         Recipe(

@@ -1,7 +1,7 @@
 """Provide the command line that experiment scripts share: `python -m experiments.NAME CORPUS`."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal, NoReturn
@@ -13,6 +13,7 @@ from bpe_fast.errors import InputError
 from data_prep.languages import language_code
 from experiments.cli import terminal
 from experiments.study import Budget, Study
+from gpt.settings import PRESETS, Preset
 
 Scale = Literal["cpu", "gpu"]
 ScaleOption = Annotated[Scale | None, Option(help="By default gpu, if the device is CUDA.")]
@@ -39,12 +40,17 @@ def main(name: str, declare: Callable[[Scale, str], Study]) -> NoReturn:
         scale: ScaleOption = None,
         seeds: Annotated[int | None, Option(help="In place of the script's.")] = None,
         steps: Annotated[int | None, Option(help="In place of the script's budget.")] = None,
+        also: Annotated[
+            list[str] | None, Option(help="A further arm, such as words+lexicon=FILE. Repeatable.")
+        ] = None,
         device: terminal.Device = None,
         compiled: terminal.Compiled = None,
         dry_run: terminal.DryRun = False,
         workers: terminal.Workers = None,
         slurm: terminal.Slurm = None,
     ) -> None:
+        from experiments.tokenization.arms import arms_of
+
         scale = scale or (_scale_on_slurm(device) if slurm else scale_here(device))
         output = output or Path(f"{name}-{_name_of(corpus)}")
         path = corpus_file(corpus, output)
@@ -52,6 +58,8 @@ def main(name: str, declare: Callable[[Scale, str], Study]) -> NoReturn:
         study = declare(scale, language)
         if compiled is not None:
             study = replace(study, compiled=compiled)
+        if also:
+            study = replace(study, arms=[*arms_of(study.arms), *also])
         if seeds is not None:
             study = replace(study, seeds=seeds)
         if steps is not None:
@@ -59,6 +67,24 @@ def main(name: str, declare: Callable[[Scale, str], Study]) -> NoReturn:
         terminal.run_study(path, output, study, dry_run, workers, slurm, device)
 
     terminal.run_app(app, f"python -m experiments.{name}")
+
+
+def models_reading(**megabytes: Sequence[float]) -> dict[str, Preset]:
+    """Return presets that each read a set amount of text, as the `models` of one study.
+
+    Each keyword is the name of a preset whose context is in bytes, with the amounts in megabytes.
+
+    >>> list(models_reading(tiny=[2, 8], small=[8]))
+    ['tiny-2MB', 'tiny-8MB', 'small-8MB']
+    """
+    models = {}
+    for name, amounts in megabytes.items():
+        preset, recipe = PRESETS[name], PRESETS[name].recipe
+        own_bytes = recipe.steps * recipe.batch_size * preset.context
+        for amount in amounts:
+            scaled = recipe.scaled(text=amount * 1e6 / own_bytes)
+            models[f"{name}-{amount:g}MB"] = replace(preset, recipe=scaled)
+    return models
 
 
 def scale_here(device: str | None = None) -> Scale:

@@ -2,7 +2,9 @@
 
 import lzma
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,7 @@ import pyarrow as pa
 
 import data_prep
 from bpe_fast import storage
+from bpe_fast.parallel import thread_count
 from experiments import stored
 from experiments.held_out import HELD_OUT, sample_of
 from experiments.metrics import FinishedRun, measure_run
@@ -20,6 +23,7 @@ from experiments.study import Study
 from experiments.tokenization.showing import show
 
 _PASSAGE_BYTES = 200
+_MOST_THREADS = 8  # each of which holds one run's losses
 _MOST_XZ_BYTES = 8_000_000  # a few seconds' work
 
 
@@ -38,7 +42,6 @@ def collect(
         for split, scored in held_out.items()
     }
     by_folder = {run.folder: run for run in [*runs, *trials]}
-    rows = {path: _row(run, errors) for path, run in by_folder.items()}
     finished = [run for run in runs if run.folder.exists()]
     ranked = [run for run in finished if tokens.read_measured(run.tokens).metrics["lossless"]]
     arms = {run.arm.name: run.arm for run in runs}.values()
@@ -46,6 +49,12 @@ def collect(
         documents, any("latin" in str(a.options.get("pretokenizer")) for a in arms)
     )
     corpus = storage.header_of(documents)
+    with ThreadPoolExecutor(min(thread_count(None), _MOST_THREADS)) as threads:
+        xz_test_bpb = threads.submit(_xz_bits_per_byte, held_out["test"])
+        rows = dict(
+            zip(by_folder, threads.map(partial(_row, errors), by_folder.values()), strict=True)
+        )
+        parts = list(threads.map(lambda run: words.parts(_table_of(run, "losses")), ranked))
     stored.write_study(
         folder,
         header={
@@ -58,11 +67,11 @@ def collect(
             "runs": stored.folder_name("finished", [run.folder.name for run in finished]),
             "has_excerpts": study.held_out_bytes is not None,
             "held_out": sizes,
-            "xz_test_bpb": _xz_bits_per_byte(held_out["test"]),
+            "xz_test_bpb": xz_test_bpb.result(),
         },
         results=stored.results_table([rows[run.folder] for run in runs]),
         trials=stored.results_table([rows[run.folder] for run in trials]),
-        parts=_of_runs({r.folder: words.parts(_table_of(r, "losses")) for r in ranked}),
+        parts=_of_runs({run.folder: table for run, table in zip(ranked, parts, strict=True)}),
         curves=_of_runs({run.folder: _table_of(run, "log") for run in finished}),
         examples=_examples(held_out["validation"], [run for run in finished if run.seed == 0]),
     )
@@ -72,7 +81,7 @@ def _sizes(documents: pa.Table) -> dict[str, int]:
     return {**tokens.sizes_of_text(documents["text"]), "groups": len(documents["group"].unique())}
 
 
-def _row(run: Run, errors: Mapping[Path, str]) -> dict[str, Any]:
+def _row(errors: Mapping[Path, str], run: Run) -> dict[str, Any]:
     """Return a run's row of results.parquet, which for a failed run has the reason in `error`.
 
     The run's metrics are computed anew from its files, so a metric added since it ran is there too.

@@ -133,7 +133,10 @@ class Run:
             a_window = {"bytes": window_bytes, "tokens": length, "flops": flops}
             a_step = {unit: recipe.batch_size * amount for unit, amount in a_window.items()}
             steps = self.budget.amount / {**a_step, "steps": 1}[self.budget.unit]
-            recipe = replace(recipe, steps=max(round(steps), 1))
+            if preset.follows_budget and self.budget.unit != "steps":
+                recipe = recipe.scaled(text=steps / recipe.steps)
+            else:
+                recipe = replace(recipe, steps=max(round(steps), 1))
         return Size(recipe, context, length, flops * recipe.batch_size * recipe.steps)
 
 
