@@ -1,0 +1,1 @@
+"""The kernels of Unigram and MinGram: frequent substrings, and the ways to spell a piece."""
