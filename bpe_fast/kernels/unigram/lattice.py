@@ -1,4 +1,4 @@
-"""Walk all the ways to spell pieces in tokens: for the best one, or for the tokens' expected counts.
+"""Walk all the ways to spell pieces in tokens: to find the best, or to count their tokens.
 
 Every byte is a token, so every place in a piece can be reached, and leads on to its end.
 """
@@ -82,7 +82,7 @@ class Sums(NamedTuple):
         rests: The probability of the rest of the piece from each place on, over all its spellings.
         scales: That probability is really `rests[i] * _TINY ** scales[i]`, since for a long piece
             it is too small for a float.
-        arrivals: How many of the piece's occurrences are expected to have a token end at each place.
+        arrivals: How often a token is expected to end at each place, in all the occurrences.
     """
 
     rests: Float64s

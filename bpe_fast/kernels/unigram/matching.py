@@ -49,8 +49,8 @@ def build_matcher(
     states: Int64s,
     matcher: Matcher,
     shorter: Int32s,
-) -> int:
-    """Enter distinct tokens into a matcher that has only the bytes, and return how many states.
+) -> None:
+    """Enter distinct tokens into a matcher that has only the bytes.
 
     Token t is `text[offsets[t] : offsets[t + 1]]`, and `longest_first` lists all tokens by falling
     length. `states` starts as each token's last byte. `shorter[t]` becomes the longest token that
@@ -75,7 +75,6 @@ def build_matcher(
             state = states[token] = matcher.moves[row, TARGET]
             if place == offsets[token]:
                 shorter[token], matcher.longest[state] = matcher.longest[state], token
-    return n_states
 
 
 @kernel

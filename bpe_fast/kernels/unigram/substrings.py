@@ -57,7 +57,7 @@ def extend_groups(
     """List the substrings that add a character to those of `groups`, and return how many there are.
 
     `groups` has substrings of `length` characters. Only those that occur at least `least` times are
-    listed in `new_groups`, which has room for a row for each place. Their places go to `new_places`.
+    listed in `new_groups`, which has a row for each place. Their places go to `new_places`.
     """
     sizes, counts, seen, followers = tallies
     n_new = 0

@@ -1,4 +1,4 @@
-"""Build the lattices of pieces under a vocabulary, and give the kernels that walk them their memory.
+"""Build the lattices of pieces under a vocabulary, and call the kernels that walk them.
 
 A vocabulary is here a `Strings` of distinct tokens, of which the first 256 are the bytes.
 """
@@ -136,7 +136,7 @@ def _map_blocks(
     lattice: Lattice,
     threads: int | None,
 ) -> Iterator[Result]:
-    """Apply workers in threads to runs of pieces, each given as its lattice and its piece numbers."""
+    """Apply workers in threads to runs of pieces, each given as a lattice and as a slice."""
     offsets = lattice.offsets
     firsts = offsets.searchsorted(np.arange(0, offsets[-1], _BLOCK_BYTES)).tolist()
 

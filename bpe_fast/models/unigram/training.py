@@ -29,7 +29,7 @@ _MINGRAM_SEED_PERCENT = 115
 
 
 class Learned(NamedTuple):
-    """The tokens that training chose, the 256 bytes and then the most probable, and their scores."""
+    """The tokens of a model, the 256 bytes and then the most probable, and their scores."""
 
     tokens: list[bytes]
     scores: Int64s
