@@ -47,7 +47,7 @@ def train_unigram(
     >>> list(train_unigram([b"amo", b"amas", b"amat", b"amat"], 257))[256:]
     [b'amat']
     """
-    counts = seeds(pieces, 10 * (size - 256), min_count, max_bytes or math.inf)
+    counts = seeds(pieces, size - 256, min_count, max_bytes or math.inf)
     while True:
         counts = expected_counts(pieces, expected_counts(pieces, counts))
         if len(counts) <= size:
@@ -58,7 +58,10 @@ def train_unigram(
 
 
 def seeds(pieces: Sequence[bytes], n: int, min_count: int, max_bytes: float) -> Counts:
-    """Count the bytes, and the `n` most frequent substrings of up to 16 whole characters."""
+    """Count the bytes, and the 7 `n` most frequent substrings of up to 16 whole characters.
+
+    Substrings that occur once are taken only to make up `n`.
+    """
     spelled = [regex.findall(rb"(?s).[\x80-\xbf]*", piece) for piece in pieces]
     found = Counter(
         b"".join(characters[start : start + length])
@@ -66,8 +69,9 @@ def seeds(pieces: Sequence[bytes], n: int, min_count: int, max_bytes: float) -> 
         for characters in spelled
         for start in range(len(characters) - length + 1)
     )
-    allowed = [s for s, count in found.most_common() if count >= min_count]
-    chosen = [substring for substring in allowed if 1 < len(substring) <= max_bytes][:n]
+    allowed = [s for s, k in found.most_common() if k >= min_count and 1 < len(s) <= max_bytes]
+    n_repeated = sum(found[substring] > 1 for substring in allowed)
+    chosen = allowed[: max(n, min(n_repeated, 7 * n))]
     text = b"".join(pieces)
     return {byte: text.count(byte) * ONCE for byte in BYTES} | {s: found[s] * ONCE for s in chosen}
 

@@ -25,17 +25,32 @@ from bpe_fast.kernels.unigram.substrings import (
     extend_groups,
 )
 from bpe_fast.models.unigram.lattices import add_counts
+from bpe_fast.options import Options
 from bpe_fast.parallel import interruptible
 from bpe_fast.streaming.counting import TOO_MANY_PIECES
 from bpe_fast.streaming.piece_table import PieceTable
 
 MOST_CHARACTERS = 16  # as in SentencePiece
+_SEEDS_A_TOKEN = 7  # fewer leave out useful tokens, and more fit rare words at the cost of new ones
 
 
-def frequent_substrings(
+def seeds_for(pieces: Counted[UInt8s], n_tokens: int, options: Options) -> Counted[UInt8s]:
+    """Return the 256 bytes and the seeds for `n_tokens` more tokens, with their counts.
+
+    A substring that occurs once is a seed only if there would otherwise be too few. Training would
+    spell rare words in such long seeds, and never learn the parts that new words need.
+    """
+    least, n_most = max(1, options.min_frequency), _SEEDS_A_TOKEN * n_tokens
+    chosen = _frequent_substrings(pieces, n_most, max(2, least), options.max_token_length)
+    if len(chosen) < n_tokens:
+        chosen = _frequent_substrings(pieces, n_tokens, least, options.max_token_length)
+    return _after_the_bytes(pieces, *chosen.T)
+
+
+def _frequent_substrings(
     pieces: Counted[UInt8s], n_most: int, min_count: int, max_bytes: int | None
-) -> Counted[UInt8s]:
-    """Return the 256 bytes and then the `n_most` most frequent substrings, with their counts.
+) -> Int64s:
+    """Return the `n_most` most frequent substrings, as rows of a first start, a stop and a count.
 
     A substring has whole characters, up to `MOST_CHARACTERS`, and from 2 to `max_bytes` bytes. Of
     equally frequent ones, those of fewer characters come first, and then those that occur first.
@@ -47,7 +62,7 @@ def frequent_substrings(
     sizes, counts = np.zeros((2, n_kinds), np.int64)
     tallies = Tallies(sizes, counts, np.empty(n_kinds + 1, np.uint32), np.empty_like(places))
     groups, room = np.array([[0, len(places), 0]]), zeros((len(places), 3), np.int64)
-    chosen = np.zeros((0, 3), np.int64)  # rows of START, STOP and COUNT, here in the pieces' bytes
+    chosen = np.zeros((0, 3), np.int64)
     for length in range(MOST_CHARACTERS if n_most else 0):
         arguments = text, length, min_count, groups, places, tallies, room, new_places
         groups = room[: interruptible(len(places), partial(extend_groups, *arguments))]
@@ -61,8 +76,7 @@ def frequent_substrings(
         if len(chosen) == n_most:
             min_count = int(chosen[-1, COUNT]) + 1
         groups = groups[fits & (groups[:, COUNT] >= min_count)]
-    starts, stops, counts = chosen.T
-    return _after_the_bytes(pieces, starts, stops, counts)
+    return chosen
 
 
 def _after_the_bytes(

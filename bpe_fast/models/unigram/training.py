@@ -17,13 +17,12 @@ from bpe_fast.models.unigram.scores import (
     smoothed,
     unigram_scores,
 )
-from bpe_fast.models.unigram.seeds import frequent_substrings
+from bpe_fast.models.unigram.seeds import seeds_for
 from bpe_fast.options import Options
 from bpe_fast.parallel import progress_bar
 from bpe_fast.pretokenization.patterns import Pretokenizer
 from bpe_fast.streaming.counting import TrainingText
 
-_SEEDS_A_TOKEN = 10  # both 5 and 20 make held-out Latin less likely
 _ESTIMATES = 2  # before each pruning, and after the last
 _MINGRAM_SEED_PERCENT = 115
 
@@ -87,9 +86,8 @@ def learn_unigram(
 
     Each round estimates the probabilities, and drops the quarter of the tokens that matter least.
     """
-    pieces, least = text.pieces(pretokenizer), max(1, options.min_frequency)
-    n_seeds = _SEEDS_A_TOKEN * (size - 256)
-    seeds, counts = frequent_substrings(pieces, n_seeds, least, options.max_token_length)
+    pieces = text.pieces(pretokenizer)
+    seeds, counts = seeds_for(pieces, size - 256, options)
     candidates = _Candidates(seeds, counts, pieces, text.threads)
     parts = _without_whole_tokens(candidates.finder.lattice(seeds, text.threads))
     with progress_bar(text.progress, "Pruning", " tokens", len(candidates) - size) as bar:
