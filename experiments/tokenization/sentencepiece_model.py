@@ -1,0 +1,103 @@
+"""Run a SentencePiece `.model` by that library, which must be installed."""
+
+import base64
+import json
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import ArrayLike
+
+from bpe_fast import storage
+from bpe_fast.arrays import Ids, Int64s, id_dtype
+from bpe_fast.errors import InputError
+from bpe_fast.storage import StrPath
+from bpe_fast.streaming.workers import Encoded
+from experiments.tokenization.foreign import encoded_in_batches
+
+SUFFIX = ".model"
+# Studies keep every tokenizer as a tokenizer.json. This one's has a type that other readers refuse.
+SAVED_START = b'{"model": {"type": "BpeFastSentencePiece"'
+
+
+class SentencePieceTokenizer:
+    """A `StudyTokenizer` that is run by `sentencepiece`. Special tokens follow the model's ids."""
+
+    pretokenizer = "foreign"
+    markers = ()
+    is_lossless = None
+
+    @classmethod
+    def load(cls, path: StrPath) -> "SentencePieceTokenizer":
+        """Read a `.model`, or a file that `save` wrote."""
+        content = Path(path).read_bytes()
+        try:
+            if not content.startswith(SAVED_START):
+                return cls(content)
+            saved = json.loads(content)["model"]
+            return cls(base64.b64decode(saved["proto"]), saved["special_tokens"])
+        except (ModuleNotFoundError, RuntimeError, ValueError, KeyError) as error:
+            raise InputError(f"cannot load the SentencePiece model {path}: {error}") from error
+
+    def __init__(self, proto: bytes, special_tokens: Sequence[str] = ()) -> None:
+        import sentencepiece  # not a dependency: whoever has such a model has it
+
+        self._proto, self._runner = proto, sentencepiece.SentencePieceProcessor()
+        self._runner.load_from_serialized_proto(proto)
+        self._n_pieces: int = self._runner.get_piece_size()
+        self.special_tokens = {token: i for i, token in enumerate(special_tokens, self._n_pieces)}
+        self.vocab_size = self._n_pieces + len(special_tokens)
+
+    def with_special_token(self, token: str) -> "SentencePieceTokenizer":
+        return SentencePieceTokenizer(self._proto, list({**self.special_tokens, token: None}))
+
+    def save(self, path: StrPath) -> None:
+        model = {
+            "type": "BpeFastSentencePiece",
+            "proto": base64.b64encode(self._proto).decode(),
+            "special_tokens": list(self.special_tokens),
+        }
+        storage.write_text(path, json.dumps({"model": model}))
+
+    def encode(self, text: str) -> Ids:
+        return np.array(self._runner.encode(text), id_dtype(self.vocab_size))
+
+    def encode_stream(
+        self,
+        texts: pa.ChunkedArray,
+        *,
+        dropout: float = 0,
+        seed: int | None = None,
+        progress: bool = False,
+    ) -> Iterator[Encoded]:
+        return encoded_in_batches(texts, self._runner.encode, self.vocab_size, dropout)
+
+    def decode(self, ids: ArrayLike) -> str:
+        flat = np.asarray(ids, np.int64)
+        first, *others = np.split(flat, np.flatnonzero(flat >= self._n_pieces))
+        later = (self.token_text(run[0]) + self._runner.decode(run[1:].tolist()) for run in others)
+        return self._runner.decode(first.tolist()) + "".join(later)
+
+    def pretokenize(self, text: str) -> None:
+        return None
+
+    @cached_property
+    def token_lengths(self) -> Int64s:
+        return np.array([len(self._token_bytes(token)) for token in range(self.vocab_size)])
+
+    def byte_lengths(self, ids: ArrayLike) -> Int64s:
+        return self.token_lengths[np.asarray(ids)]
+
+    def token_text(self, token: int, errors: str = "backslashreplace") -> str:
+        return self._token_bytes(int(token)).decode("utf-8", errors)
+
+    def _token_bytes(self, token: int) -> bytes:
+        """Return the bytes that a token stands for in the middle of a text."""
+        if token >= self._n_pieces:
+            return list(self.special_tokens)[token - self._n_pieces].encode()
+        name = self._runner.id_to_piece(token)
+        if self._runner.is_byte(token):  # its name is such as <0x41>
+            return bytes.fromhex(name[3:5])
+        return name.replace("▁", " ").encode()
