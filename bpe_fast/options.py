@@ -11,6 +11,7 @@ from bpe_fast.models.units import MaxWords, Unit, choose_unit
 from bpe_fast.pretokenization.patterns import Pretokenizer, choose
 from bpe_fast.pretokenization.segmenters import Segmenter, SegmentWhen, WordSplitter
 
+Algorithm = Literal["bpe", "unigram", "mingram"]
 Ties = Literal["first", "huggingface"]
 
 EOS = "[EOS]"
@@ -44,6 +45,7 @@ class Options:
 
     first_pretokenizer: Pretokenizer
     unit: Unit = field(default_factory=Unit)
+    algorithm: Algorithm = "bpe"
     ties: Ties = "first"
     min_frequency: int = 1
     max_token_length: int | None = None
@@ -95,7 +97,11 @@ class Options:
             "max_token_length": self.max_token_length,
             "superword_from": self.superword_from,
         }
-        seldom_set = {"superword_asked": self.superword_asked, "keeps_ids": self.keeps_ids}
+        seldom_set = {
+            "algorithm": self.algorithm != "bpe" and self.algorithm,
+            "superword_asked": self.superword_asked,
+            "keeps_ids": self.keeps_ids,
+        }
         return named | {name: value for name, value in seldom_set.items() if value}
 
     def __post_init__(self) -> None:
@@ -105,12 +111,23 @@ class Options:
         self._check_integer("max_token_length", 1, None)
         self._check_integer("superword_from", 256, None)
         self._check_integer("superword_asked", 256, None)
+        self._check_algorithm()
         if self.superword_from and not self.unit.is_lossless:
             raise InputError("a pre-tokenizer that drops white space has no superwords")
         if self.superword_from and self.unit.merges_cross_pieces:
             raise InputError(
                 "with unit='word' all merges cross spaces, so leave superword_from out"
             )
+
+    def _check_algorithm(self) -> None:
+        if (name := self.algorithm) not in get_args(Algorithm):
+            raise InputError(f"algorithm must be one of {get_args(Algorithm)}, not {name!r}")
+        if name != "bpe" and not self.unit.is_byte_level:
+            raise InputError(f"{name} goes with unit='byte' only, and keeps all white space")
+        if name != "bpe" and self.superword_from:
+            raise InputError(f"only BPE has superwords, so they do not go with {name}")
+        if name == "unigram" and self.ties != "first":
+            raise InputError("unigram merges no pairs, so leave ties out")
 
     def _check_integer(self, name: str, least: int, *also_allowed: Any) -> None:
         value = getattr(self, name)

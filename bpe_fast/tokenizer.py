@@ -48,7 +48,7 @@ class Tokenizer:
 
     @property
     def vocab_size(self) -> int:
-        """The number of ids, counting the bytes, the merges and the special or added tokens."""
+        """The number of ids, counting the bytes and the learned, special and added tokens."""
         return self.model.size
 
     @property
@@ -78,7 +78,7 @@ class Tokenizer:
 
     @cached_property
     def merges(self) -> Int32s:
-        """An (n, 2) array of the two ids that each merge joins, in the order of learning.
+        """An (n, 2) array of the two ids that each of BPE's merges joins, in the order of learning.
 
         With byte units row i makes id 256 + i, unless the tokenizer came from another library.
         """
@@ -412,7 +412,7 @@ class Tokenizer:
         return lengths
 
     def truncate(self, vocab_size: int) -> "Tokenizer":
-        """Make a smaller tokenizer by dropping the last merges.
+        """Make a smaller BPE tokenizer by dropping the last merges.
 
         Args:
             vocab_size: The new size.
@@ -539,7 +539,9 @@ class Tokenizer:
 
     def __repr__(self) -> str:
         lossy = "" if self.is_lossless else ", lossy"
-        return f"<Tokenizer: {self.vocab_size} tokens, pre-tokenizer {self.pretokenizer!r}{lossy}>"
+        kind = "" if self.options.algorithm == "bpe" else f" {self.options.algorithm}"
+        size = f"{self.vocab_size}{kind} tokens"
+        return f"<Tokenizer: {size}, pre-tokenizer {self.pretokenizer!r}{lossy}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.model, self.options)

@@ -4,10 +4,10 @@ import warnings
 from collections.abc import Sequence
 
 from bpe_fast.errors import InputError
-from bpe_fast.models.bpe import Bpe
+from bpe_fast.models.algorithms import MODELS
 from bpe_fast.models.model import Model, check_special_tokens
 from bpe_fast.models.units import MaxWords, UnitName
-from bpe_fast.options import Options, Ties
+from bpe_fast.options import Algorithm, Options, Ties
 from bpe_fast.pretokenization.segmenters import SegmentWhen, WordSplitter
 from bpe_fast.streaming.added_tokens import AddedToken
 from bpe_fast.streaming.counting import TrainingText
@@ -20,6 +20,7 @@ def train(
     texts: Texts,
     vocab_size: int,
     *,
+    algorithm: Algorithm = "bpe",
     pretokenizer: str = "words",
     pattern: str | None = None,
     suffixes: Sequence[str] | None = None,
@@ -36,15 +37,17 @@ def train(
     threads: int | None = None,
     progress: bool = False,
 ) -> Tokenizer:
-    """Train a byte-pair encoding (BPE) tokenizer on some texts.
+    """Train a tokenizer on some texts, by default with byte-pair encoding (BPE).
 
-    The merges are exactly those that the naive algorithm in `bpe_fast.reference` learns.
+    The result is exactly what the naive algorithm in `bpe_fast.reference` learns.
 
     Args:
         texts: One string or bytes object (the text itself, never a path), an iterable of them, or
             an Arrow array or column. It is read once. No token crosses from one text to the next.
-        vocab_size: The number of ids, counting the bytes, the merges and the special tokens. If the
-            text runs out of pairs first, there is a warning and the tokenizer is smaller.
+        vocab_size: The number of ids, counting the bytes, the learned and the special tokens. If
+            the text gives too few tokens, there is a warning and the tokenizer is smaller.
+        algorithm: "bpe" merges frequent pairs. "unigram" spells each piece in its most probable
+            tokens, and "mingram" in the fewest. Only BPE has other units and superwords.
         pretokenizer: The name of the way in which text is cut into pieces, such as "words",
             "latin" or "gpt2". No token crosses from one piece to the next.
         pattern: A `regex` pattern to cut by instead. Text between its matches makes pieces too.
@@ -66,8 +69,8 @@ def train(
             they only constrain what is learned, and the result is an ordinary tokenizer.
         ties: Which of the most frequent pairs is merged. "first" takes the one that occurs first in
             the text, and "huggingface" the one that the `tokenizers` library's BpeTrainer takes.
-        min_frequency: A pair that occurs less often than this is never merged.
-        max_token_length: No merge makes a token of more bytes than this.
+        min_frequency: A pair or substring that occurs less often than this never becomes a token.
+        max_token_length: No learned token has more bytes than this.
         threads: By default one for each core, up to 16. The result never depends on it.
         progress: Whether to show progress bars on a terminal.
 
@@ -88,6 +91,7 @@ def train(
         max_words,
         segmenter=segmenter,
         segment_when=segment_when,
+        algorithm=algorithm,
         ties=ties,
         min_frequency=min_frequency,
         max_token_length=max_token_length,
@@ -98,9 +102,8 @@ def train(
         raise InputError(f"{pretokenizer!r} needs the special token {token!r}")
     splitter = Splitter(map(AddedToken, special_tokens))
     text = _training_text(texts, options, splitter, threads, progress)
-    return _grown(
-        Bpe.untrained(text, options, special_tokens, vocab_size), text, options, vocab_size
-    )
+    model = MODELS[options.algorithm].untrained(text, options, special_tokens, vocab_size)
+    return _grown(model, text, options, vocab_size)
 
 
 def train_further(
@@ -111,7 +114,7 @@ def train_further(
     threads: int | None = None,
     progress: bool = False,
 ) -> Tokenizer:
-    """Add merges to a tokenizer by training it on more text, with the options that it has.
+    """Add merges to a BPE tokenizer by training it on more text, with the options that it has.
 
     On the text that it was first trained on, the result equals training to `vocab_size` at once.
     A tokenizer from another library keeps every id, and `Tokenizer.old_ids` tells what the new
@@ -171,7 +174,7 @@ def _grown(model: Model, text: TrainingText, options: Options, vocab_size: int) 
     model = model.trained(text, last.pretokenizer, vocab_size, options)
     if model.size < vocab_size:
         warnings.warn(
-            f"no pair is left to merge: the vocabulary has {model.size} tokens, not {vocab_size}",
+            f"{model.shortage}: the vocabulary has {model.size} tokens, not {vocab_size}",
             stacklevel=3,
         )
     return Tokenizer(model, options)

@@ -4,7 +4,7 @@ They are the post-processor, the padding and the truncation. The ids in them are
 of their tokens, so that they stay right when a tokenizer's ids change.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from copy import deepcopy
 from typing import Any
 
@@ -19,13 +19,13 @@ def with_names(document: Json) -> Json:
     sections = {key: document[key] for key in SECTIONS if document.get(key)}
     if not sections:
         return sections
-    names = {token: name for name, token in document["model"]["vocab"].items()}
-    names |= {token["id"]: token["content"] for token in document.get("added_tokens", [])}
+    names = {token: name for name, token in _ids_by_name(document).items()}
     return _converted(sections, lambda token: names.get(token, token))
 
 
-def with_ids(sections: Json, ids: Mapping[str, int]) -> Json:
-    """Return all the `SECTIONS`, given what `with_names` returned and the id of each name."""
+def with_ids(sections: Json, document: Json) -> Json:
+    """Return all the `SECTIONS` of a tokenizer.json, given what `with_names` returned."""
+    ids = _ids_by_name(document) if sections else {}
 
     def id_of(name: str | int) -> int:
         if isinstance(name, str) and name not in ids:
@@ -33,6 +33,13 @@ def with_ids(sections: Json, ids: Mapping[str, int]) -> Json:
         return ids[name] if isinstance(name, str) else name
 
     return dict.fromkeys(SECTIONS) | _converted(sections, id_of)
+
+
+def _ids_by_name(document: Json) -> dict[str, int]:
+    vocab = document["model"]["vocab"]
+    if isinstance(vocab, list):  # a Unigram lists each name with its score
+        vocab = {name: token for token, (name, _) in enumerate(vocab)}
+    return vocab | {token["content"]: token["id"] for token in document.get("added_tokens", [])}
 
 
 def _converted(sections: Json, convert: Callable[[Any], Any]) -> Json:

@@ -13,10 +13,11 @@ from bpe_fast.arrays import Json
 from bpe_fast.errors import InputError
 from bpe_fast.formats import batching
 from bpe_fast.formats.writing import components_of, document_of
-from bpe_fast.models.bpe import Bpe
+from bpe_fast.models.algorithms import MODELS
 from bpe_fast.models.model import Model
+from bpe_fast.models.unigram.stored import algorithm_of as unigram_algorithm_of
 from bpe_fast.models.units import Unit
-from bpe_fast.options import Options
+from bpe_fast.options import Algorithm, Options, Ties
 from bpe_fast.pretokenization import unicode
 from bpe_fast.pretokenization.enclitics import Rule
 from bpe_fast.pretokenization.patterns import PRETOKENIZERS, Pretokenizer, choose
@@ -59,24 +60,25 @@ def _contents(document: Json, path: StrPath) -> tuple[Model, Options]:
     components = _components(document.get("pre_tokenizer"), "pretokenizers")
     options = _stored_options(document["model"], components, path)
     if options and not _is_plain_byte_level(options):
-        model = _model(document, options.unit)
+        model = _model(document, options.algorithm, options.unit)
         written = json.loads(json.dumps(document_of(model, options)))
         # The header may give as a pattern what we now write as a built-in pre-tokenizer's name.
         written["model"]["bpe_fast"] = document["model"]["bpe_fast"]
         if document != written:
             raise InputError("its parts do not agree")
         return model, options
-    _refuse_other_models(document["model"])
+    algorithm = _algorithm_of(document["model"])
     is_nfc, kept = _is_nfc(document), batching.with_names(document)
     _refuse_other_decoders(document)
-    model = _model(document, Unit())
+    model = _model(document, algorithm, Unit())
     if not (options and _expresses(components, options.pretokenizer_at(model.size))):
-        options = Options(_recognize(components), ties="huggingface", keeps_ids=True)
-    return model, replace(options, is_nfc=is_nfc, batching=kept)
+        ties: Ties = "huggingface" if algorithm == "bpe" else "first"
+        options = Options(_recognize(components), ties=ties, keeps_ids=True)
+    return model, replace(options, algorithm=algorithm, is_nfc=is_nfc, batching=kept)
 
 
 def _is_plain_byte_level(options: Options) -> bool:
-    """Return whether the options are those of byte-level BPE with no markers.
+    """Return whether the options are those of a byte-level model with no markers.
 
     A file with such options is read leniently, since another library may have edited it.
     """
@@ -84,7 +86,7 @@ def _is_plain_byte_level(options: Options) -> bool:
     return options.unit.is_byte_level and not any(step.adds_bytes for step in steps)
 
 
-def _model(document: Json, unit: Unit) -> Model:
+def _model(document: Json, algorithm: Algorithm, unit: Unit) -> Model:
     entries, section = document.get("added_tokens", []), document["model"]
     added = {_added_token(entry): entry["id"] for entry in entries}
     if len({token.content for token in added}) < len(entries):
@@ -96,7 +98,7 @@ def _model(document: Json, unit: Unit) -> Model:
             raise InputError("the added tokens do not follow the vocabulary in order")
     if section.get("ignore_merges") and any(token.single_word for token in added):
         raise _unsupported("single_word on an added token, together with ignore_merges,")
-    return Bpe.from_json(section, added, unit)
+    return MODELS[algorithm].from_json(section, added, unit)
 
 
 def _added_token(entry: Json) -> AddedToken:
@@ -109,12 +111,16 @@ def _unsupported(component: str) -> InputError:
     return InputError(f"{component} is not supported")
 
 
-def _refuse_other_models(model: Json) -> None:
+def _algorithm_of(model: Json) -> Algorithm:
+    """Return the algorithm of a `model` section, or raise if it is none that runs here."""
     kind = model.get("type") or _kind_of(model)
+    if kind == "Unigram" and (algorithm := unigram_algorithm_of(model)):
+        return algorithm
     if kind != "BPE":
         raise _unsupported(f"a {kind} model")
     for setting in filter(model.get, _MODEL_SETTINGS):
         raise _unsupported(f"a BPE model with {setting}")
+    return "bpe"
 
 
 def _kind_of(model: Json) -> str:

@@ -62,12 +62,13 @@ def document_of(model: Model, options: Options) -> Json:
     if segmenter := options.pretokenizer_at(model.size).segmenter:
         header |= segmenter.record()
     section = model.to_json()
-    kept = batching.with_ids(options.batching, section.get("vocab", {}))
+    added = [{"id": i, **token._asdict()} for token, i in model.added_tokens.items()]
+    kept = batching.with_ids(options.batching, {"model": section, "added_tokens": added})
     return {
         "version": "1.0",
         "truncation": kept["truncation"],
         "padding": kept["padding"],
-        "added_tokens": [{"id": i, **token._asdict()} for token, i in model.added_tokens.items()],
+        "added_tokens": added,
         "normalizer": {"type": "NFC"} if options.is_nfc else None,
         "pre_tokenizer": sequence if len(components) > 1 else next(iter(components), None),
         "post_processor": kept["post_processor"],

@@ -1,8 +1,9 @@
 """The interface between a tokenization algorithm and the rest of the package."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike
 from bpe_fast.arrays import IdRows, Ids, Int32s, Json, Strings, id_dtype, ragged_of
 from bpe_fast.errors import InputError
 from bpe_fast.models.byte_spelling import ALPHABET
+from bpe_fast.models.units import Unit
 from bpe_fast.options import Options
 from bpe_fast.pretokenization.patterns import Pretokenizer
 from bpe_fast.streaming.added_tokens import AddedToken
@@ -29,11 +31,29 @@ class Model(ABC):
         added_tokens: The id of each added token.
         special_tokens: The id of each added token that is special, by its text.
         dtype: The dtype of its ids.
+        shortage: Why training may end with fewer ids than were asked for, as a warning says it.
     """
+
+    shortage: ClassVar[str] = "no pair is left to merge"
 
     def __init__(self, size: int, added_tokens: dict[AddedToken, int]) -> None:
         self.size, self.added_tokens, self.dtype = size, added_tokens, id_dtype(size)
         self.special_tokens = {each.content: i for each, i in added_tokens.items() if each.special}
+
+    @classmethod
+    @abstractmethod
+    def untrained(
+        cls, text: TrainingText, options: Options, special_tokens: Sequence[str], size: int
+    ) -> "Model":
+        """Return the model from which training to `size` ids starts, after checking that size."""
+
+    @classmethod
+    @abstractmethod
+    def from_json(cls, section: Json, added: Mapping[AddedToken, int], unit: Unit) -> "Model":
+        """Return the model that the `model` section of a tokenizer.json describes.
+
+        `added` maps each of the file's added tokens to its id.
+        """
 
     @abstractmethod
     def token_bytes(self) -> list[bytes]:

@@ -1,7 +1,8 @@
 """Byte-pair encoding, written to be read. The fast path must give exactly these results.
 
 Start with `plain`, which is the whole algorithm on bytes. This file builds the options of
-`bpe_fast.train` on it, with `pieces` to cut the text and `dropout` for BPE-dropout.
+`bpe_fast.train` on it, with `pieces` to cut the text and `dropout` for BPE-dropout. `unigram`
+has the other algorithms, Unigram and MinGram.
 """
 
 from collections import Counter
@@ -9,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from math import inf
 from typing import Any
 
+from bpe_fast.errors import InputError
 from bpe_fast.options import Options
 from bpe_fast.pretokenization.patterns import choose
 from bpe_fast.reference import plain
@@ -64,7 +66,7 @@ def train_with_units(
         >>> train_with_units("et tu et tu", 259, unit="word", max_words=2)
         ([(257, 256)], [b' tu', b'et'])
     """
-    options = Options.named(**named)
+    options = _bpe_options(named)
     documents = [texts] if isinstance(texts, str | bytes) else texts
     parts = [p for text in documents for p in split_at_special_tokens(text, special_tokens)[::2]]
     pieces = [piece for text in parts for piece in cut(text, options.first_pretokenizer)]
@@ -142,7 +144,7 @@ def encode(
         >>> encode("aaabac", [(97, 97), (256, 97), (257, 98)])
         [258, 97, 99]
     """
-    options, token_of = Options.named(**named), _tokens_made(merges, units)
+    options, token_of = _bpe_options(named), _tokens_made(merges, units)
     first_special = 256 + len(units) + len(merges)
     pretokenizer = options.pretokenizer_at(first_special + len(special_tokens))
     ids, position = [], 0
@@ -234,6 +236,12 @@ def pretokenize(
         [b'arma', b' virumque', b',', b' cano']
     """
     return cut(text, choose(pretokenizer, pattern, suffixes))
+
+
+def _bpe_options(named: dict[str, Any]) -> Options:
+    if (options := Options.named(**named)).algorithm != "bpe":
+        raise InputError(f"the naive {options.algorithm} is in bpe_fast.reference.unigram")
+    return options
 
 
 def _tokens_made(merges: Sequence[Pair], units: Sequence[bytes]) -> dict[Pair, int]:

@@ -43,7 +43,7 @@ class PieceEncoder(ABC):
         random draws follow from that and the seed alone. A model with no dropout raises
         `InputError`.
         """
-        raise InputError("this model has no dropout")
+        raise InputError("only BPE has dropout, since it passes over merges")
 
     def finish(self, texts: IdRows) -> IdRows:
         """Return the final ids of each text, given the ids of its pieces laid end to end.

@@ -9,6 +9,8 @@ import re
 from typing import Any
 
 MODIFIERS: dict[str, dict[str, Any]] = {
+    "unigram": {"algorithm": "unigram"},
+    "mingram": {"algorithm": "mingram"},
     "char": {"unit": "char"},
     "word": {"unit": "word"},
     "superword": {"superword_share": 0.8},
@@ -17,6 +19,7 @@ MODIFIERS: dict[str, dict[str, Any]] = {
     "dropout": {"dropout": 0.1},
 }
 LEXICONS = {"lexicon": "always", "training-lexicon": "training"}  # and their `segment_when`
+SUFFIXES = (".json", ".model")  # of a tokenizer.json, and of a SentencePiece model
 RECIPES = {"hf-whitespace": {"unit": "char", "ties": "huggingface"}}
 
 
@@ -35,6 +38,6 @@ def lexicon_in(name: str) -> re.Match[str] | None:
 def is_file_or_hub_name(name: str) -> bool:
     """Return whether an arm's name is a tokenizer file or a Hub name, and not a pre-tokenizer.
 
-    Only the name is looked at: it must have a `/` or end in `.json`, and give no lexicon.
+    Only the name is looked at: it must have a `/` or one of `SUFFIXES`, and give no lexicon.
     """
-    return ("/" in name or name.lower().endswith(".json")) and not lexicon_in(name)
+    return ("/" in name or name.lower().endswith(SUFFIXES)) and not lexicon_in(name)

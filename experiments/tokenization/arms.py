@@ -34,6 +34,7 @@ from experiments.tokenization.arm_names import (
 from experiments.tokenization.hub import tokenizer_file
 from experiments.tokenization.interface import StudyTokenizer
 from experiments.tokenization.lexicon import read_lexicon
+from experiments.tokenization.sentencepiece_model import SentencePieceTokenizer, is_sentencepiece
 
 _TRAINING_OPTIONS = list(inspect.signature(bpe_fast.train).parameters)[2:]  # after texts and size
 
@@ -66,8 +67,8 @@ class Arm:
 
         Args:
             name: A pre-tokenizer with any modifiers, such as `latin`, `greek+markers+dropout` or
-                `words+lexicon=stems.tsv`; or a tokenizer.json file; or a Hub name, such as
-                `openai-community/gpt2`.
+                `words+lexicon=stems.tsv`; or a tokenizer.json or a SentencePiece `.model`; or a
+                Hub name, such as `openai-community/gpt2`.
 
         Returns:
             The arm.
@@ -103,9 +104,13 @@ class Arm:
             if not (0 <= self.dropout <= 1 and 0 <= (self.superword_share or 0) <= 1):
                 raise InputError("dropout and superword_share must be from 0 to 1")
             check_special_tokens(self.options.get("special_tokens", []))
-            by_words = _resolved(self).unit.merges_cross_pieces
-            if self.dropout and (self.source or by_words):
+            options = _resolved(self)
+            if self.dropout and (self.source or options.unit.merges_cross_pieces):
                 raise InputError("dropout needs a tokenizer trained here, not by words")
+            if self.dropout and options.algorithm != "bpe":
+                raise InputError(
+                    f"only BPE has dropout, so it does not go with {options.algorithm}"
+                )
 
     def __getstate__(self) -> dict[str, Any]:
         made_anew = ("finished", "segmenter")
@@ -199,13 +204,7 @@ def encodings_of(
     They are trained on `training`. The ids come in batches, as from `Tokenizer.encode_stream`.
     Where the smaller vocabularies are the start of the largest, the texts are encoded only once.
     """
-    options = _resolved(arm)
-    if (
-        arm.source
-        or len(vocab_sizes) < 2
-        or options.superword_from
-        or options.unit.merges_cross_pieces
-    ):
+    if arm.source or len(vocab_sizes) < 2 or _resolved(arm).superword_from or not _is_nested(arm):
         for tokenizer in tokenizers_of(arm, training, vocab_sizes, progress):
             yield tokenizer, tokenizer.encode_stream(texts, progress=progress)
     elif trained := _trained(arm, training, vocab_sizes, progress):
@@ -229,24 +228,31 @@ def _trained(
             "threads": arm.options.get("threads"),
         }
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "no pair is left")
+            warnings.filterwarnings("ignore", "no (pair|substring) is left")
             return bpe_fast.train(
                 training, size, progress=progress, **_options_at(arm, size) | more
             )
 
     sizes = sizes_of(arm, vocab_sizes)
     with _naming(arm):
-        if arm.superword_share or _resolved(arm).unit.merges_cross_pieces:
-            trained = list(map(train, sizes))
-        else:  # a smaller vocabulary is the start of a larger one
+        if _is_nested(arm):
             largest = train(sizes[-1])
             trained = [largest.truncate(min(size, largest.vocab_size)) for size in sizes]
+        else:
+            trained = list(map(train, sizes))
     reached = [each for each, size in zip(trained, sizes, strict=True) if each.vocab_size == size]
     if len(reached) < len(sizes):
         most = trained[-1].vocab_size
         message = f"{arm.name}: this corpus gives at most {most} tokens, so no larger size is run"
         warnings.warn(message, stacklevel=2)
     return reached
+
+
+def _is_nested(arm: Arm) -> bool:
+    """Return whether each of the arm's vocabularies is the start of every larger one."""
+    options = _resolved(arm)
+    depends_on_size = arm.superword_share or options.unit.merges_cross_pieces
+    return options.algorithm == "bpe" and not depends_on_size
 
 
 def _options_at(arm: Arm, size: int) -> dict[str, Any]:
@@ -292,13 +298,15 @@ def arms_of(arms: str | Sequence[str | Arm]) -> list[Arm]:
 
 
 def load_tokenizer(source: StrPath) -> StudyTokenizer:
-    """Load a tokenizer from a tokenizer.json or its folder, or by its name on the Hugging Face Hub.
+    """Load a tokenizer.json, its folder, a SentencePiece `.model`, or a name on the Hub.
 
     The result is a `bpe_fast.Tokenizer` if that can run it, and otherwise a `ForeignTokenizer`,
     which uses Hugging Face's `tokenizers`. One that cuts words by a function can decode, and if a
     study saved it, can encode the words of that study's corpus. Any other word raises `InputError`.
     """
     path = tokenizer_file(source)
+    if is_sentencepiece(path):
+        return SentencePieceTokenizer.load(path)
     try:
         return Tokenizer(*reading.read(path))
     except InputError:

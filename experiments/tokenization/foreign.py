@@ -1,10 +1,9 @@
-"""Run a tokenizer that our kernels cannot, such as a Unigram, by Hugging Face's `tokenizers`."""
+"""Run a tokenizer that our kernels cannot, such as a WordPiece, by Hugging Face's `tokenizers`."""
 
 import json
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +13,13 @@ import tokenizers
 from numpy.typing import ArrayLike
 
 from bpe_fast import storage
-from bpe_fast.arrays import Ids, Int64s, id_dtype, offsets_of
+from bpe_fast.arrays import Ids, Int64s, id_dtype
 from bpe_fast.errors import InputError
 from bpe_fast.models.byte_spelling import ALPHABET, unspell
 from bpe_fast.storage import StrPath
 from bpe_fast.streaming.workers import Encoded
+from experiments.tokenization.batches import encoded_in_batches
 
-_CHARACTERS_AT_ONCE = 1 << 22
 _BYTE_NAME = re.compile("<0x([0-9A-Fa-f]{2})>")
 
 
@@ -79,17 +78,10 @@ class ForeignTokenizer:
         seed: int | None = None,
         progress: bool = False,
     ) -> Iterator[Encoded]:
-        if dropout:
-            raise InputError("dropout needs a tokenizer that bpe-fast runs itself")
-        waiting, size = [], 0
-        for number, text in enumerate(texts, 1):
-            waiting.append(text.as_py())
-            size += len(waiting[-1])
-            if size >= _CHARACTERS_AT_ONCE or number == len(texts):
-                rows = [row.ids for row in self._runner.encode_batch(waiting, **self._settings)]
-                ids: Ids = np.fromiter(chain.from_iterable(rows), id_dtype(self.vocab_size))
-                yield Encoded(ids, offsets_of(list(map(len, rows)))[1:])
-                waiting, size = [], 0
+        def encode_batch(batch: list[str]) -> list[list[int]]:
+            return [row.ids for row in self._runner.encode_batch(batch, **self._settings)]
+
+        return encoded_in_batches(texts, encode_batch, self.vocab_size, dropout)
 
     def decode(self, ids: ArrayLike) -> str:
         return self._runner.decode(np.asarray(ids).tolist(), skip_special_tokens=False)

@@ -15,11 +15,16 @@ from bpe_fast.arrays import Ids, Int64s, id_dtype
 from bpe_fast.errors import InputError
 from bpe_fast.storage import StrPath
 from bpe_fast.streaming.workers import Encoded
-from experiments.tokenization.foreign import encoded_in_batches
+from experiments.tokenization.batches import encoded_in_batches
 
-SUFFIX = ".model"
 # Studies keep every tokenizer as a tokenizer.json. This one's has a type that other readers refuse.
-SAVED_START = b'{"model": {"type": "BpeFastSentencePiece"'
+_SAVED_START = b'{"model": {"type": "BpeFastSentencePiece"'
+
+
+def is_sentencepiece(path: Path) -> bool:
+    """Return whether a file is a `.model`, or one that `SentencePieceTokenizer.save` wrote."""
+    with path.open("rb") as file:
+        return path.suffix.lower() == ".model" or file.read(len(_SAVED_START)) == _SAVED_START
 
 
 class SentencePieceTokenizer:
@@ -34,7 +39,7 @@ class SentencePieceTokenizer:
         """Read a `.model`, or a file that `save` wrote."""
         content = Path(path).read_bytes()
         try:
-            if not content.startswith(SAVED_START):
+            if not content.startswith(_SAVED_START):
                 return cls(content)
             saved = json.loads(content)["model"]
             return cls(base64.b64decode(saved["proto"]), saved["special_tokens"])

@@ -134,7 +134,7 @@ def test_too_few_substrings_give_a_warning():
 
 
 def test_new_text_takes_few_tokens(books):
-    """On a small text, seeds that occur once would cost Unigram a sixth more tokens than this."""
+    """On a small text, seeds that occur once would make Unigram far worse than BPE."""
     n_ids = {
         name: len(bpe_fast.train(books[:2], 3000, algorithm=name).encode(books[2]))
         for name in ["bpe", *ALGORITHMS]
@@ -168,7 +168,14 @@ def test_a_saved_file_gives_the_same_ids_everywhere(trained, books, tmp_path):
         assert (type(twin.model), twin.options) == (type(trained.model), trained.options)
     theirs = tokenizers.Tokenizer.from_file(str(path))
     assert theirs.encode(text).ids == ids and theirs.decode(ids, False) == text
-    assert PreTrainedTokenizerFast(tokenizer_file=str(path))(text)["input_ids"] == ids
+    wrapped = PreTrainedTokenizerFast(tokenizer_file=str(path), pad_token="[EOS]")
+    assert wrapped([text], padding=True)["input_ids"] == [ids]
+    wrapped.save_pretrained(tmp_path / "copy")
+    Tokenizer.load(tmp_path / "copy/tokenizer.json").save(path)
+    copy = Tokenizer.load(path)
+    assert copy.encode(text, allow_special=True).tolist() == ids
+    assert copy.options.algorithm == trained.options.algorithm
+    assert json.loads(path.read_bytes())["padding"]["pad_id"] == 1499
 
 
 @each_algorithm
@@ -218,8 +225,8 @@ def test_a_new_special_token_keeps_the_other_ids(trained, books, tmp_path):
 @pytest.mark.parametrize(
     ("place", "entry", "message"),
     [
-        (0, ["ab", -1.0], "the 256 bytes"),
-        (300, ["", -1.0], "the 256 bytes"),
+        (0, ["ab", -1.0], "a Unigram model is not supported"),
+        (300, ["", -1.0], "a Unigram model is not supported"),
         (300, ["a", -1.0], "spelled alike"),
         (300, ["abc", -0.1], "multiples of"),
         (300, ["abc", math.nan], "multiples of"),

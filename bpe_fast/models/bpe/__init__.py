@@ -55,10 +55,6 @@ class Bpe(Model):
 
     @classmethod
     def from_json(cls, section: Json, added: Mapping[AddedToken, int], unit: Unit) -> "Bpe":
-        """Return the model that the `model` section of a tokenizer.json describes.
-
-        `added` maps each of the file's added tokens to its id.
-        """
         return cls(stored.vocabulary_of(section, added, unit))
 
     def to_json(self) -> Json:
@@ -89,7 +85,7 @@ class Bpe(Model):
         elif by_text:
             tokens = self._numbered()._encode_texts(rows, pretokenizer, text.threads)
         else:
-            tokens = self._numbered()._encode_pieces(rows, text.threads)
+            tokens = self._numbered().encode_pieces(rows, text.threads)
         sizes = np.diff(rows.offsets)
         new = learn(Counted(tokens, counts), sizes, start, n_new, options, text.progress)
         grown = Bpe(start.extended(new, options.keeps_ids))
@@ -132,7 +128,9 @@ class Bpe(Model):
         """Return this model with each token's number as its id, which is what the trainer takes."""
         return Bpe(self.vocabulary.with_plain_ids(self.vocabulary.merges))
 
-    def _encode_pieces(self, pieces: Strings, threads: int | None) -> IdRows:
+    def encode_pieces(self, pieces: Strings, threads: int | None) -> IdRows:
+        """Return a row of uint32 ids for each of many distinct pieces, by the merges alone."""
+
         def new_worker() -> Callable[[Pieces], IdRows]:
             return MergeEncoder(self.vocabulary, self._tables, np.uint32).encode
 

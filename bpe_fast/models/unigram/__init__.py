@@ -33,6 +33,7 @@ class Unigram(Model):
     Its ids are the 256 bytes, the other tokens from the most probable on, and the added tokens.
     """
 
+    shortage = "no substring is left to learn"
     _learn = staticmethod(learn_unigram)
 
     def __init__(self, learned: Learned, added_tokens: Iterable[AddedToken]) -> None:
@@ -44,7 +45,6 @@ class Unigram(Model):
     def untrained(
         cls, text: TrainingText, options: Options, special_tokens: Sequence[str], size: int
     ) -> Self:
-        """Return a model with only the bytes and the special tokens, after checking `size`."""
         only_bytes = Vocabulary([], special_tokens)
         only_bytes.merges_for(size)
         learned = Learned(only_bytes.merged_bytes, np.zeros(256, np.int64))
@@ -52,10 +52,6 @@ class Unigram(Model):
 
     @classmethod
     def from_json(cls, section: Json, added: Mapping[AddedToken, int], unit: Unit) -> Self:
-        """Return the model that the `model` section of a tokenizer.json describes.
-
-        `added` maps each of the file's added tokens to its id. They follow the section's, in order.
-        """
         return cls(stored.learned_of(section, added), added)
 
     def to_json(self) -> Json:
@@ -101,4 +97,5 @@ class Unigram(Model):
 class MinGram(Unigram):
     """A MinGram model (arXiv 2606.27019): a Unigram whose scores favour the fewest tokens."""
 
+    shortage = Model.shortage  # its seeds are BPE's
     _learn = staticmethod(learn_mingram)

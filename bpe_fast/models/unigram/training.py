@@ -131,7 +131,7 @@ def learn_mingram(
     n_seeds = min(256 + (size - 256) * _MINGRAM_SEED_PERCENT // 100, MAX_SIZE)
     bpe = Bpe(Vocabulary([], [])).trained(text, pretokenizer, n_seeds, options)
     pieces, counts = text.pieces(pretokenizer), np.zeros(bpe.size, np.int64)
-    lattices.add_counts(bpe._encode_pieces(pieces.rows, text.threads), pieces.counts, counts)
+    lattices.add_counts(bpe.encode_pieces(pieces.rows, text.threads), pieces.counts, counts)
     candidates = _Candidates(bpe.token_table, counts, pieces, text.threads)
     for _ in range(_ESTIMATES):
         candidates.count_shortest()
