@@ -2,33 +2,25 @@
 
 import json
 import re
-from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import tokenizers
 from numpy.typing import ArrayLike
 
 from bpe_fast import storage
-from bpe_fast.arrays import Ids, Int64s, id_dtype
 from bpe_fast.errors import InputError
 from bpe_fast.models.byte_spelling import ALPHABET, unspell
 from bpe_fast.storage import StrPath
-from bpe_fast.streaming.workers import Encoded
-from experiments.tokenization.batches import encoded_in_batches
+from experiments.tokenization.other_library import OtherLibraryTokenizer
 
 _BYTE_NAME = re.compile("<0x([0-9A-Fa-f]{2})>")
 
 
-class ForeignTokenizer:
+class ForeignTokenizer(OtherLibraryTokenizer):
     """A `StudyTokenizer` that is run by `tokenizers`, in version 0.23 or 1.x."""
-
-    pretokenizer = "foreign"
-    markers = ()
-    is_lossless = None
 
     @classmethod
     def load(cls, path: StrPath) -> "ForeignTokenizer":
@@ -54,7 +46,7 @@ class ForeignTokenizer:
             self._settings["encode_special_tokens"] = True
         else:
             self._runner.encode_special_tokens = True
-        self.vocab_size: int = max(self._runner.get_vocab().values()) + 1
+        self.vocab_size = max(self._runner.get_vocab().values()) + 1
         added = document["added_tokens"]
         self.special_tokens = {token["content"]: token["id"] for token in added if token["special"]}
         self._added_ids = {token["id"] for token in added}
@@ -67,40 +59,13 @@ class ForeignTokenizer:
     def save(self, path: StrPath) -> None:
         storage.write_text(path, self._json)
 
-    def encode(self, text: str) -> Ids:
-        return np.array(self._runner.encode(text, **self._settings).ids, id_dtype(self.vocab_size))
-
-    def encode_stream(
-        self,
-        texts: pa.ChunkedArray,
-        *,
-        dropout: float = 0,
-        seed: int | None = None,
-        progress: bool = False,
-    ) -> Iterator[Encoded]:
-        def encode_batch(batch: list[str]) -> list[list[int]]:
-            return [row.ids for row in self._runner.encode_batch(batch, **self._settings)]
-
-        return encoded_in_batches(texts, encode_batch, self.vocab_size, dropout)
+    def _encode_batch(self, texts: list[str]) -> list[list[int]]:
+        return [row.ids for row in self._runner.encode_batch(texts, **self._settings)]
 
     def decode(self, ids: ArrayLike) -> str:
         return self._runner.decode(np.asarray(ids).tolist(), skip_special_tokens=False)
 
-    def pretokenize(self, text: str) -> None:
-        return None
-
-    @cached_property
-    def token_lengths(self) -> Int64s:
-        return np.array([len(self._token_bytes(token)) for token in range(self.vocab_size)])
-
-    def byte_lengths(self, ids: ArrayLike) -> Int64s:
-        return self.token_lengths[np.asarray(ids)]
-
-    def token_text(self, token: int, errors: str = "backslashreplace") -> str:
-        return self._token_bytes(token).decode("utf-8", errors)
-
     def _token_bytes(self, token: int) -> bytes:
-        """Return the bytes that a token stands for in the middle of a text."""
         name = self._runner.id_to_token(token) or ""
         if not name or token in self._added_ids:
             return name.encode()

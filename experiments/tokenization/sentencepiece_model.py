@@ -2,20 +2,16 @@
 
 import base64
 import json
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from bpe_fast import storage
-from bpe_fast.arrays import Ids, Int64s, id_dtype
 from bpe_fast.errors import InputError
 from bpe_fast.storage import StrPath
-from bpe_fast.streaming.workers import Encoded
-from experiments.tokenization.batches import encoded_in_batches
+from experiments.tokenization.other_library import OtherLibraryTokenizer
 
 # Studies keep every tokenizer as a tokenizer.json. This one's has a type that other readers refuse.
 _SAVED_START = b'{"model": {"type": "BpeFastSentencePiece"'
@@ -27,12 +23,8 @@ def is_sentencepiece(path: Path) -> bool:
         return path.suffix.lower() == ".model" or file.read(len(_SAVED_START)) == _SAVED_START
 
 
-class SentencePieceTokenizer:
+class SentencePieceTokenizer(OtherLibraryTokenizer):
     """A `StudyTokenizer` that is run by `sentencepiece`. Special tokens follow the model's ids."""
-
-    pretokenizer = "foreign"
-    markers = ()
-    is_lossless = None
 
     @classmethod
     def load(cls, path: StrPath) -> "SentencePieceTokenizer":
@@ -66,18 +58,8 @@ class SentencePieceTokenizer:
         }
         storage.write_text(path, json.dumps({"model": model}))
 
-    def encode(self, text: str) -> Ids:
-        return np.array(self._runner.encode(text), id_dtype(self.vocab_size))
-
-    def encode_stream(
-        self,
-        texts: pa.ChunkedArray,
-        *,
-        dropout: float = 0,
-        seed: int | None = None,
-        progress: bool = False,
-    ) -> Iterator[Encoded]:
-        return encoded_in_batches(texts, self._runner.encode, self.vocab_size, dropout)
+    def _encode_batch(self, texts: list[str]) -> list[list[int]]:
+        return self._runner.encode(texts)
 
     def decode(self, ids: ArrayLike) -> str:
         flat = np.asarray(ids, np.int64)
@@ -85,21 +67,7 @@ class SentencePieceTokenizer:
         later = (self.token_text(run[0]) + self._runner.decode(run[1:].tolist()) for run in others)
         return self._runner.decode(first.tolist()) + "".join(later)
 
-    def pretokenize(self, text: str) -> None:
-        return None
-
-    @cached_property
-    def token_lengths(self) -> Int64s:
-        return np.array([len(self._token_bytes(token)) for token in range(self.vocab_size)])
-
-    def byte_lengths(self, ids: ArrayLike) -> Int64s:
-        return self.token_lengths[np.asarray(ids)]
-
-    def token_text(self, token: int, errors: str = "backslashreplace") -> str:
-        return self._token_bytes(int(token)).decode("utf-8", errors)
-
     def _token_bytes(self, token: int) -> bytes:
-        """Return the bytes that a token stands for in the middle of a text."""
         if token >= self._n_pieces:
             return list(self.special_tokens)[token - self._n_pieces].encode()
         name = self._runner.id_to_piece(token)
