@@ -116,6 +116,8 @@ def _algorithm_of(model: Json) -> Algorithm:
     kind = model.get("type") or _kind_of(model)
     if kind == "Unigram" and (algorithm := unigram_algorithm_of(model)):
         return algorithm
+    if kind == "Unigram":
+        raise InputError("a Unigram model is not supported unless bpe-fast trained its tokens")
     if kind != "BPE":
         raise _unsupported(f"a {kind} model")
     for setting in filter(model.get, _MODEL_SETTINGS):

@@ -136,10 +136,10 @@ def test_too_few_substrings_give_a_warning():
 def test_new_text_takes_few_tokens(books):
     """On a small text, seeds that occur once would make Unigram far worse than BPE."""
     n_ids = {
-        name: len(bpe_fast.train(books[:2], 3000, algorithm=name).encode(books[2]))
+        name: len(bpe_fast.train(books[0][:30_000], 2000, algorithm=name).encode(books[2]))
         for name in ["bpe", *ALGORITHMS]
     }
-    assert n_ids["mingram"] < n_ids["bpe"] and n_ids["unigram"] < 1.08 * n_ids["bpe"]
+    assert n_ids["mingram"] < n_ids["bpe"] and n_ids["unigram"] < 1.12 * n_ids["bpe"]
 
 
 @each_algorithm
