@@ -15,4 +15,5 @@ from .tokenization.comparing import compare as compare
 from .tokenization.files import encode_files as encode_files
 from .tokenization.files import train_further_on_files as train_further_on_files
 from .tokenization.files import train_on_files as train_on_files
+from .tokenization.lexicon import read_lexicon as read_lexicon
 from .tokenization.showing import show as show

@@ -1,14 +1,14 @@
 """Every metric that a study reports. To add one, add a line to `METRICS`.
 
 A metric becomes a column of results.parquet, and appears in the report's tables. A tokenizer's
-metric also appears in `bpe-fast compare`.
+metric also appears in `bpe-fast compare`. `Study(metrics=...)` adds metrics to a single study.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from statistics import median
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeAlias, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -125,6 +125,10 @@ class RunMetric(Metric[FinishedRun]):
     """A metric of a trained GPT, which is computed from a `FinishedRun`."""
 
 
+Metrics: TypeAlias = Sequence[TokenizerMetric | RunMetric]
+Descriptions: TypeAlias = dict[str, dict[str, Any]]  # as `described` gives them
+
+
 def _count_model_bpb(model: str, split: str, corpus: EncodedCorpus) -> float | None:
     if not corpus.is_lossless:
         return None
@@ -230,29 +234,47 @@ METRICS: list[TokenizerMetric | RunMetric] = [
 # fmt: on
 
 
-def measure_tokenizer(corpus: EncodedCorpus) -> dict[str, Any]:
-    """Compute each `TokenizerMetric` in `METRICS`, and return the values by name.
+def measure_tokenizer(corpus: EncodedCorpus, among: Metrics | None = None) -> dict[str, Any]:
+    """Compute each `TokenizerMetric` in `among`, or else in `METRICS`, and return them by name.
 
     Those that need the test split are left out if `corpus` has none.
     """
     return {
         metric.name: metric.function(corpus)
-        for metric in METRICS
+        for metric in (METRICS if among is None else among)
         if isinstance(metric, TokenizerMetric) and ("test" in corpus.texts or not metric.needs_test)
     }
 
 
-def measure_run(run: FinishedRun) -> dict[str, Any]:
-    """Compute each `RunMetric` in `METRICS` for a trained GPT, and return the values by name."""
+def measure_run(run: FinishedRun, among: Metrics | None = None) -> dict[str, Any]:
+    """Compute each `RunMetric` in `among`, or else in `METRICS`, and return the values by name."""
     return {
-        metric.name: metric.function(run) for metric in METRICS if isinstance(metric, RunMetric)
+        metric.name: metric.function(run)
+        for metric in (METRICS if among is None else among)
+        if isinstance(metric, RunMetric)
     }
 
 
-def headings(kind: type[Metric[Any]]) -> dict[str, tuple[str, str]]:
+def described(declared: Metrics) -> Descriptions:
+    """Return what a table needs to know of each metric, by its name, as JSON can hold it."""
+    return {
+        metric.name: {
+            "kind": "run" if isinstance(metric, RunMetric) else "tokenizer",
+            "heading": metric.heading,
+            "form": metric.form,
+            "better": metric.better,
+        }
+        for metric in declared
+    }
+
+
+def headings(kind: Literal["tokenizer", "run"], own: Descriptions) -> dict[str, tuple[str, str]]:
     """Return the table heading and the format string of each metric of one kind, by its name.
 
-    `kind` is `TokenizerMetric` or `RunMetric`. Metrics that have no heading are left out.
+    A user's `own` metrics follow those in `METRICS`. Metrics that have no heading are left out.
     """
-    shown = (metric for metric in METRICS if isinstance(metric, kind) and metric.heading)
-    return {metric.name: (str(metric.heading), metric.form) for metric in shown}
+    return {
+        name: (metric["heading"], metric["form"])
+        for name, metric in (described(METRICS) | own).items()
+        if metric["kind"] == kind and metric["heading"]
+    }

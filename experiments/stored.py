@@ -5,7 +5,7 @@ import hashlib
 import json
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -76,13 +76,19 @@ class Setting(NamedTuple):
         return cls(*(row[name] for name in cls._fields))
 
 
-def results_table(rows: list[dict[str, Any]]) -> pa.Table:
+def result_types() -> dict[str, pa.DataType | None]:
+    """Return the columns that every results.parquet has, each with its type if that is declared."""
+    return _RUN_COLUMNS | {metric.name: metric.type for metric in METRICS}
+
+
+def results_table(rows: list[dict[str, Any]], own: Iterable[str] = ()) -> pa.Table:
     """Make the table for results.parquet from a dictionary for each run.
 
-    It has the columns that identify a run, `error`, and a column for each of `METRICS`. A value
-    that a row lacks is null, and a key that is none of these columns raises `KeyError`.
+    It has the columns that identify a run, `error`, and a column for each of `METRICS` and of the
+    study's `own` metrics. A value that a row lacks is null, and a key that is none of these columns
+    raises `KeyError`.
     """
-    types = _RUN_COLUMNS | {metric.name: metric.type for metric in METRICS}
+    types = result_types() | dict.fromkeys(own, pa.float64())
     if undeclared := {name for row in rows for name in row} - set(types):
         raise KeyError(f"{sorted(undeclared)} must be declared in experiments.metrics.METRICS")
     columns = {name: pa.array([row.get(name) for row in rows], types[name]) for name in types}

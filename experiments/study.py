@@ -9,6 +9,8 @@ from bpe_fast.errors import InputError
 from gpt.settings import PRESETS, Preset
 
 if TYPE_CHECKING:
+    from experiments.metrics import Metrics
+    from experiments.own_metrics import OwnMetrics
     from experiments.tokenization.arms import Arm
 
 BudgetUnit = Literal["bytes", "tokens", "flops", "steps"]
@@ -58,6 +60,9 @@ class Study:
         accumulation: Take each batch in this many parts, which needs less memory.
         compiled: Whether to train with `torch.compile`. By default it is used where it saves time.
             A run that is finished is not repeated when this changes.
+        metrics: Metrics of your own, as `{"name": function}`. A function is given the `tokenizer`
+            and each split's `texts` and `ids`, as one `EncodedCorpus`, and returns a number. A list
+            of `TokenizerMetric` and `RunMetric` may stand here too. No run is repeated for them.
 
     Example:
         >>> study = Study([512, 2048], arms=["words", "latin"], seeds=3, budget=Budget(2e6))
@@ -72,6 +77,7 @@ class Study:
     held_out_bytes: int | None = None
     accumulation: int | None = None
     compiled: bool | None = None
+    metrics: "OwnMetrics" = ()
 
     def __post_init__(self) -> None:
         if not len(self.vocab_sizes) or not self.presets or self.seeds < 1:
@@ -80,6 +86,23 @@ class Study:
             raise InputError("give at least one rate factor, and all above 0")
         if self.held_out_bytes is not None and self.held_out_bytes < 1:
             raise InputError("held_out_bytes must be at least 1")
+        if self.metrics:  # so that a mistake shows where the study is declared
+            self.own_metrics()
+
+    def own_metrics(self) -> "Metrics":
+        """Check the study's `metrics`, and list them in full.
+
+        Returns:
+            A `TokenizerMetric` or a `RunMetric` for each, with a heading.
+
+        Example:
+            >>> study = Study([512], metrics={"size": lambda corpus: len(corpus.ids["train"])})
+            >>> study.own_metrics()[0].heading
+            'size'
+        """
+        from experiments.own_metrics import declared
+
+        return declared(self.metrics)
 
     @property
     def presets(self) -> dict[str, Preset]:

@@ -17,14 +17,14 @@ import data_prep
 import experiments
 from bpe_fast.errors import InputError
 from bpe_fast.models.units import UnitName
-from bpe_fast.options import EOS, Ties
+from bpe_fast.options import EOS, Algorithm, Ties
 from bpe_fast.pretokenization.patterns import PRETOKENIZERS
 from data_prep.settings import EDITORIAL_KINDS
 from experiments.cli import script as script  # which copied scripts import from `experiments`
 from experiments.cli import terminal as terminal
 from experiments.cli.terminal import items, numbers
 from experiments.study import Budget, BudgetUnit, Study
-from experiments.tokenization.arm_names import MODIFIERS
+from experiments.tokenization.arm_names import LEXICONS, MODIFIERS
 from gpt.settings import PRESETS
 
 app = terminal.new_app(
@@ -33,8 +33,9 @@ app = terminal.new_app(
 
 _PRETOKENIZER_NAMES = ", ".join(PRETOKENIZERS)
 _ARMS_HELP = (
-    f"Some of {_PRETOKENIZER_NAMES}, each with any of +{', +'.join(MODIFIERS)}; "
-    "or tokenizer.json files, or Hub names."
+    f"Some of {_PRETOKENIZER_NAMES}, each with any of +{', +'.join(MODIFIERS)}, "
+    f"and with +{'=FILE or +'.join(LEXICONS)}=FILE; "
+    "or tokenizer.json files, SentencePiece .model files, or Hub names."
 )
 
 Inputs = Annotated[list[Path], Argument(help="A corpus file, or raw files and folders.")]
@@ -101,6 +102,7 @@ def train(
         str | None,
         Option("--from", help="A tokenizer to extend: a Hub name, a file or a folder."),
     ] = None,
+    algorithm: Annotated[Algorithm, Option(help="How the vocabulary is learned.")] = "bpe",
     pretokenizer: Annotated[str, Option(help=f"One of {_PRETOKENIZER_NAMES}.")] = "words",
     special_token: Annotated[
         list[str] | None, Option(help="One more, such as [UNK]. A new tokenizer has [EOS].")
@@ -110,7 +112,9 @@ def train(
     unit: Annotated[UnitName, Option(help="What merges start from.")] = "byte",
     max_words: Annotated[str, Option(help="Word units: a number, half or all.")] = "half",
     superword_from: Annotated[int | None, Option(help="From this size, cross spaces.")] = None,
-    markers: Annotated[str, Option(help="space, capital, or space,capital.")] = "",
+    markers: Annotated[
+        str, Option(help="Some of space, boundary and capital, such as boundary,capital.")
+    ] = "",
     ties: Annotated[Ties, Option(help="Which of the most frequent pairs is merged.")] = "first",
     min_frequency: Annotated[int, Option(help="Merge no rarer pair.")] = 1,
     max_token_length: Annotated[int | None, Option(help="In bytes.")] = None,
@@ -122,6 +126,7 @@ def train(
 
     check_output(output)  # before the work, and not only after it
     options: dict[str, Any] = {
+        "algorithm": algorithm,
         "pretokenizer": pretokenizer,
         "pattern": pattern,
         "suffixes": items(suffixes) or None,
@@ -177,7 +182,9 @@ def encode(
 
 @app.command()
 def show(
-    tokenizers: Annotated[list[str], Argument(help="Files or Hub names.")],
+    tokenizers: Annotated[
+        list[str], Argument(help="tokenizer.json or .model files, or Hub names.")
+    ],
     text: Annotated[str, Argument(help="The text to cut.")],
     ids: Annotated[bool, Option("--ids", help="Show the ids too.")] = False,
 ) -> None:
@@ -193,6 +200,10 @@ def compare(
     vocab_size: Annotated[int, Option(help="For those that are trained here.")] = 8192,
     conllu: Annotated[Path | None, Option(help="A treebank to score cuts against.")] = None,
     enclitics: Annotated[str, Option(help="Score only these, such as que,ne,ve.")] = "",
+    morphemes: Annotated[
+        Path | None,
+        Option(help="Words with their morphemes, or morphgnt_lexicon.yaml, to score cuts against."),
+    ] = None,
 ) -> None:
     """Rank tokenizers on held-out text, without training a GPT."""
     from experiments.tokenization.comparing import comparison_text
@@ -203,6 +214,7 @@ def compare(
         vocab_size=vocab_size,
         conllu=conllu,
         enclitics=items(enclitics),
+        morphemes=morphemes,
         progress=True,
     )
     print(comparison_text(comparison))

@@ -14,6 +14,7 @@ from bpe_fast import storage
 from bpe_fast.arrays import Float64s
 from bpe_fast.errors import InputError
 from bpe_fast.storage import StrPath
+from experiments.metrics import Descriptions
 from experiments.reporting.intervals import Interval, paired_interval
 from experiments.stored import Setting, read_domains, read_results
 
@@ -24,6 +25,7 @@ class Results:
     Attributes:
         header: What is stored about the study as a whole, such as its corpus and budget.
         columns: The column names of results.parquet.
+        own_metrics: The heading and format of each of the study's own metrics, by its name.
         runs: For each setting, the rows of its finished runs, one for each seed.
         ranked: The settings whose tokenizers are lossless. Only these have bits per byte.
         failures: The rows of the runs that failed, learning-rate trials included.
@@ -40,6 +42,7 @@ class Results:
         table = read_results(study)
         self.header, rows = storage.header_of(table), table.to_pylist()
         self.columns: list[str] = table.column_names
+        self.own_metrics: Descriptions = self.header.get("metrics", {})
         trials = read_results(study, "trials").to_pylist()
         self.failures = list({row["run"]: row for row in trials + rows if row["error"]}.values())
         self.runs: dict[Setting, list[dict[str, Any]]] = {}

@@ -97,7 +97,6 @@ def _means(results: Results, caption: str, columns: Columns) -> Table:
     """
     rows = [
         {name: results.mean(setting, name) for name in runs[0]}
-        | _against_reference(results, setting)
         for setting, runs in results.runs.items()
     ]
     # An older study lacks the metrics that were added since.
@@ -112,19 +111,21 @@ def losses(results: Results) -> Table:
     """
     caption = "Held-out bits per byte (lower is better), and differences on test with 95% margins."
     columns = {"validation_bpb": ("validation", "{:.4f}"), "test_bpb": ("test", "{:.4f}")}
-    return _means(results, caption, {**columns, **_DIFFERENCE})
+    means = _means(results, caption, columns)
+    rows = [{**row, **_against_reference(results, Setting.of(row))} for row in means.rows]
+    return Table(caption, means.columns | _DIFFERENCE, rows)
 
 
 def costs(results: Results) -> Table:
     """Tabulate what each setting's training took, such as its steps, FLOPs and speed."""
-    columns = metrics.headings(metrics.RunMetric) | {"rate_factor": ("rates ×", "{:g}")}
+    columns = metrics.headings("run", results.own_metrics) | {"rate_factor": ("rates ×", "{:g}")}
     return _means(results, "What a run took. The embedding is about as large as the head.", columns)
 
 
 def tokenizers(results: Results) -> Table:
     """Tabulate the metrics of each setting's tokenizer, such as its bytes per token."""
     caption = "The tokenizers, measured on the validation split."
-    return _means(results, caption, metrics.headings(metrics.TokenizerMetric))
+    return _means(results, caption, metrics.headings("tokenizer", results.own_metrics))
 
 
 def yardsticks(results: Results) -> Table:
@@ -146,16 +147,17 @@ def cheap_metrics(results: Results) -> Table:
 
     The measure is Spearman's correlation over a model's settings, of which it needs three.
     """
-    rows = []
+    rows, known = [], metrics.described(metrics.METRICS) | results.own_metrics
+    predictors = {name: m for name, m in known.items() if m["better"] and name in results.columns}
     for model in results.distinct("model"):
         settings = results.among(model=model)
         losses = [results.mean(setting, "test_bpb") for setting in settings]
-        for metric in (m for m in metrics.METRICS if m.better and m.name in results.columns):
-            values = [results.mean(setting, metric.name) for setting in settings]
+        for column, metric in predictors.items():
+            values = [results.mean(setting, column) for setting in settings]
             if len(values) > 2 and None not in values and len(set(values)) > 1:
-                sign = 1 if metric.better == "lower" else -1
+                sign = 1 if metric["better"] == "lower" else -1
                 correlation = sign * float(spearmanr(values, losses).statistic)
-                name = f"{metric.better} {metric.heading or metric.name}"
+                name = f"{metric['better']} {metric['heading'] or column}"
                 rows.append({"model": model, "metric": name, "correlation": correlation})
     caption = "How each cheap metric ranked the settings: 1 is as the GPTs did, -1 the reverse."
     columns = {"metric": ("metric", "{}"), "correlation": ("Spearman", "{:+.2f}")}

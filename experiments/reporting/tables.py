@@ -78,9 +78,7 @@ class Table(NamedTuple):
         A string that a spreadsheet would run as a formula gets an apostrophe before it.
         """
         writer = csv.writer(written := io.StringIO())
-        writer.writerow(self.columns)
-        for row in self.rows:
-            values = (row[name] for name in self.columns)
+        for values in [self.columns, *([row[name] for name in self.columns] for row in self.rows)]:
             writer.writerow(
                 f"'{v}" if isinstance(v, str) and v.startswith(_FORMULA_STARTS) else v
                 for v in values

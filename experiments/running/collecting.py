@@ -15,7 +15,7 @@ from bpe_fast import storage
 from bpe_fast.parallel import thread_count
 from experiments import stored
 from experiments.held_out import HELD_OUT, sample_of
-from experiments.metrics import FinishedRun, measure_run
+from experiments.metrics import FinishedRun, Metrics, RunMetric, described, measure_run
 from experiments.running import tokens
 from experiments.running.plan import Run
 from experiments.running.words import HeldOutWords
@@ -28,13 +28,19 @@ _MOST_XZ_BYTES = 8_000_000  # a few seconds' work
 
 
 def collect(
-    study: Study, runs: Sequence[Run], trials: Sequence[Run], errors: Mapping[Path, str]
+    study: Study,
+    runs: Sequence[Run],
+    trials: Sequence[Run],
+    errors: Mapping[Path, str],
+    own_values: Mapping[Path, Mapping[str, Any]],
 ) -> None:
     """Write the Parquet tables and examples.json in a study's folder, from its runs' folders.
 
     `runs` are the runs to report, and `trials` those among which learning rates were chosen.
-    `errors` has the reason for each run that failed, by the run's folder.
+    `errors` has the reason for each run that failed, by the run's folder. `own_values` has the
+    values of the study's own metrics of tokenizers, by the folder of token arrays.
     """
+    own = study.own_metrics()
     folder, documents = runs[0].study_folder, runs[0].source.documents()
     held_out = {split: data_prep.split_of(documents, split) for split in HELD_OUT}
     sizes = {
@@ -55,6 +61,9 @@ def collect(
             zip(by_folder, threads.map(partial(_row, errors), by_folder.values()), strict=True)
         )
         parts = list(threads.map(lambda run: words.parts(_table_of(run, "losses")), ranked))
+    for path, run in by_folder.items():  # in one thread, which any function of a user's can bear
+        rows[path] |= own_values[run.tokens]
+        rows[path] |= _own_run_values(run, rows[path], own)
     stored.write_study(
         folder,
         header={
@@ -68,9 +77,10 @@ def collect(
             "has_excerpts": study.held_out_bytes is not None,
             "held_out": sizes,
             "xz_test_bpb": xz_test_bpb.result(),
+            "metrics": described(own),
         },
-        results=stored.results_table([rows[run.folder] for run in runs]),
-        trials=stored.results_table([rows[run.folder] for run in trials]),
+        results=stored.results_table([rows[run.folder] for run in runs], described(own)),
+        trials=stored.results_table([rows[run.folder] for run in trials], described(own)),
         parts=_of_runs({run.folder: table for run, table in zip(ranked, parts, strict=True)}),
         curves=_of_runs({run.folder: _table_of(run, "log") for run in finished}),
         examples=_examples(held_out["validation"], [run for run in finished if run.seed == 0]),
@@ -94,8 +104,18 @@ def _row(errors: Mapping[Path, str], run: Run) -> dict[str, Any]:
         return {**row, "error": errors.get(run.folder, "it did not finish")}
     header = stored.read_run(run.folder)
     recorded = measured.metrics | header["result"] | header["versions"]
-    log, losses = _table_of(run, "log"), _table_of(run, "losses")
-    return row | measure_run(FinishedRun(recorded, measured.sizes, log, losses))
+    return row | measure_run(_finished(run, recorded))
+
+
+def _own_run_values(run: Run, row: Mapping[str, Any], own: Metrics) -> dict[str, Any]:
+    """Compute a study's `own` metrics of runs, which may read all that the run's `row` has."""
+    is_wanted = not row["error"] and any(isinstance(metric, RunMetric) for metric in own)
+    return measure_run(_finished(run, row), own) if is_wanted else {}
+
+
+def _finished(run: Run, recorded: Mapping[str, Any]) -> FinishedRun:
+    sizes = tokens.read_measured(run.tokens).sizes
+    return FinishedRun(recorded, sizes, _table_of(run, "log"), _table_of(run, "losses"))
 
 
 def _table_of(run: Run, name: str) -> pa.Table:

@@ -18,11 +18,17 @@ from bpe_fast.storage import StrPath
 from experiments import held_out, stored
 from experiments.reporting.page import write_report
 from experiments.reporting.results import Results
-from experiments.running.loading import model_of, normalized, window_of
+from experiments.running.loading import (
+    RunSegmenter,
+    asking_for_the_segmenter,
+    model_of,
+    normalized,
+    tokenizer_of,
+    window_of,
+)
 from experiments.running.scoring import held_out_losses
 from experiments.running.source import grouped_corpus
 from experiments.running.tokens import StudyArrays, open_arrays
-from experiments.tokenization.arms import load_tokenizer
 from experiments.tokenization.interface import is_lossless_on
 from gpt.device import DeviceName, choose_device
 
@@ -35,6 +41,7 @@ def score_study(
     *,
     name: str | None = None,
     held_out_bytes: int | None = None,
+    segmenter: RunSegmenter = None,
     device: DeviceName = None,
     progress: bool = False,
 ) -> pa.Table:
@@ -49,6 +56,8 @@ def score_study(
         name: What the report calls the corpus. By default it is the file's name without its suffix.
         held_out_bytes: Score only about this many bytes, in excerpts that are spread through the
             corpus and are the same for every arm.
+        segmenter: The function by which an arm cuts words, if the study has such an arm. For
+            several, give a dictionary of functions by the arms' names.
         device: Where to run the models, such as "cpu" or "cuda". By default it is a GPU, if there
             is one.
         progress: Whether to show a progress bar on a terminal.
@@ -80,7 +89,7 @@ def score_study(
         rows, header["scored"] = _rows_to_score(other, runs[0], training, held_out_bytes)
         with progress_bar(progress, f"Scoring {path.stem}", " runs", len(runs)) as bar:
             for alike in by_tokens.values():
-                for table in _sums_of_runs(alike, rows, device):
+                for table in _sums_of_runs(alike, rows, segmenter, device):
                     sums = pa.concat_tables([sums, table])
                     bar.update()
                 header["runs"] |= {run.name: marks[run.name] for run in alike}
@@ -161,12 +170,14 @@ def _rows_to_score(
     return rows, {"bytes": n_scored, "groups": n_groups, "repeated_bytes": repeated_bytes}
 
 
-def _sums_of_runs(runs: Sequence[Path], rows: pa.Table, device: DeviceName) -> Iterator[pa.Table]:
+def _sums_of_runs(
+    runs: Sequence[Path], rows: pa.Table, segmenter: RunSegmenter, device: DeviceName
+) -> Iterator[pa.Table]:
     """Encode the `rows` once, and yield the sums by group of each of the runs of one tokenizer.
 
     Nothing is yielded if the tokenizer loses some of this text.
     """
-    tokenizer = load_tokenizer(runs[0] / "tokenizer.json")
+    tokenizer = tokenizer_of(runs[0], segmenter)
     if not is_lossless_on(tokenizer, (text.as_py() for text in rows["text"])):
         setting = stored.Setting.of(stored.read_run(runs[0])["settings"])
         warnings.warn(
@@ -176,7 +187,8 @@ def _sums_of_runs(runs: Sequence[Path], rows: pa.Table, device: DeviceName) -> I
         )
         return
     with tempfile.TemporaryDirectory() as scratch:
-        arrays = TokenArrays.write(scratch, rows, tokenizer)
+        with asking_for_the_segmenter(runs[0]):
+            arrays = TokenArrays.write(scratch, rows, tokenizer)
         try:
             for run in runs:
                 model = model_of(run, tokenizer, device)

@@ -21,6 +21,7 @@ from experiments.running.plan import Run, Size, by_setting, first_runs
 from experiments.running.source import Source
 from experiments.study import Study
 from experiments.tokenization.arms import arms_of, tokenizers_of
+from experiments.tokenization.lossy import warn_of_lossy_arms
 from gpt.device import DeviceName, choose_device, clock
 from gpt.trainer import Trainer
 
@@ -43,7 +44,8 @@ def dry_run(
 ) -> pa.Table:
     """List the runs of a study and estimate their time, without training or writing anything.
 
-    It does train the tokenizers, and times two steps of each setting.
+    It does train the tokenizers, and times two steps of each setting. Before that it warns of any
+    arm that is lossy.
 
     Args:
         corpus: A corpus file.
@@ -63,7 +65,8 @@ def dry_run(
         [0, 1]
     """
     source, chosen = Source.of(corpus, study), choose_device(device)
-    documents = source.documents()
+    documents, arms = source.documents(), arms_of(study.arms)
+    warn_of_lossy_arms(arms, documents)
     training = data_prep.split_of(documents, "train")
     sample = sample_of(training, _SAMPLE_BYTES)
     texts = {split: data_prep.split_of(documents, split)["text"] for split in SPLITS}
@@ -73,7 +76,7 @@ def dry_run(
             tokenizer.vocab_size: len(sample.encode()) / len(tokenizer.encode(sample))
             for tokenizer in tokenizers_of(arm, training["text"], study.vocab_sizes)
         }
-        for arm in arms_of(study.arms)
+        for arm in arms
     }
     sizes = {arm: list(by_size) for arm, by_size in bytes_per_token.items()}
     runs = first_runs(study, Path(output).resolve(), source, sizes)

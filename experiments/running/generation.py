@@ -8,7 +8,7 @@ import gpt
 from bpe_fast.errors import InputError
 from bpe_fast.options import EOS
 from bpe_fast.storage import StrPath
-from experiments.running.loading import load_run, normalized
+from experiments.running.loading import RunSegmenter, asking_for_the_segmenter, load_run, normalized
 from experiments.tokenization.interface import StudyTokenizer, drops_white_space
 from gpt.device import DeviceName
 
@@ -23,6 +23,7 @@ def generate(
     *,
     tokens: int = 200,
     temperature: float = 0.8,
+    segmenter: RunSegmenter = None,
     device: DeviceName = None,
     **options: Any,
 ) -> Iterator[str]:
@@ -33,6 +34,8 @@ def generate(
         prompt: The text to continue. It is normalised as the run's corpus was.
         tokens: The most tokens to add. The model may end the text sooner.
         temperature: Lower values favour likelier tokens, and 0 always takes the likeliest.
+        segmenter: If the run's arm cuts words by a function, that function. It is needed only for
+            words that the study's corpus lacks. A dictionary may give one for each arm by name.
         device: Where to run the model, such as "cpu" or "cuda". By default it is a GPU, if there is
             one.
         **options: `top_k`, `top_p` and `seed`, as for `gpt.sample`.
@@ -49,8 +52,10 @@ def generate(
         >>> "".join(generate(f"study/runs/{name}", "καὶ", tokens=5)).startswith("καὶ")
         True
     """
-    model, tokenizer, prompt = _open(run, prompt, device)
-    context, steps = _steps(model, tokenizer, prompt, tokens, temperature=temperature, **options)
+    model, tokenizer, prompt = _open(run, prompt, segmenter, device)
+    options["temperature"] = temperature
+    with asking_for_the_segmenter(run):
+        context, steps = _steps(model, tokenizer, prompt, tokens, **options)
     yield prompt
     yield from stream_text(tokenizer, context, (token for (token,) in steps))
 
@@ -62,6 +67,7 @@ def generate_batch(
     samples: int,
     tokens: int = 200,
     temperature: float = 0.8,
+    segmenter: RunSegmenter = None,
     device: DeviceName = None,
     **options: Any,
 ) -> list[str]:
@@ -73,6 +79,8 @@ def generate_batch(
         samples: How many continuations to write.
         tokens: The most tokens to add to each.
         temperature: Lower values favour likelier tokens, and 0 always takes the likeliest.
+        segmenter: If the run's arm cuts words by a function, that function. It is needed only for
+            words that the study's corpus lacks. A dictionary may give one for each arm by name.
         device: Where to run the model, such as "cpu" or "cuda". By default it is a GPU, if there is
             one.
         **options: `top_k`, `top_p` and `seed`, as for `gpt.sample`.
@@ -89,9 +97,11 @@ def generate_batch(
         >>> len(generate_batch(f"study/runs/{name}", "καὶ", samples=3, tokens=5))
         3
     """
-    model, tokenizer, prompt = _open(run, prompt, device)
+    model, tokenizer, prompt = _open(run, prompt, segmenter, device)
     options |= {"samples": samples, "temperature": temperature}
-    return [prompt + text for text in continuations(model, tokenizer, prompt, tokens, **options)]
+    with asking_for_the_segmenter(run):
+        texts = continuations(model, tokenizer, prompt, tokens, **options)
+    return [prompt + text for text in texts]
 
 
 def continuations(
@@ -130,9 +140,11 @@ def stream_text(tokenizer: StudyTokenizer, before: list[int], ids: Iterable[int]
     yield text_of(before + held)[len(text_of(before)) :]
 
 
-def _open(run: StrPath, prompt: str, device: DeviceName) -> tuple[gpt.GPT, StudyTokenizer, str]:
+def _open(
+    run: StrPath, prompt: str, segmenter: RunSegmenter, device: DeviceName
+) -> tuple[gpt.GPT, StudyTokenizer, str]:
     """Return a run's model and tokenizer, and the prompt normalised as its corpus was."""
-    return *load_run(run, device=device), normalized(run, [prompt])[0]
+    return *load_run(run, segmenter=segmenter, device=device), normalized(run, [prompt])[0]
 
 
 def _steps(

@@ -25,6 +25,7 @@ from experiments.running.source import Source
 from experiments.stored import check_study_folder, lock, read_results, read_run, wait_for
 from experiments.study import Study
 from experiments.tokenization.arms import arms_of
+from experiments.tokenization.lossy import warn_of_lossy_arms
 from gpt import compiling, processes
 from gpt.device import DeviceName, choose_device, parse_device
 
@@ -78,12 +79,16 @@ def sweep(
             if slurm is None
             else _on_slurm(device, study.compiled, slurm, folder)
         )
-        # All tokenizers come first, so that a mistake in the grid shows before any long work.
+        arms = arms_of(study.arms)
+        if processes.rank() == 0:
+            warn_of_lossy_arms(arms, source.documents())
+        # Tokenizers and their metrics come first, so that a mistake shows before any long work.
         sizes = {
             arm.name: tokens.prepare(folder, source, arm, study.vocab_sizes, progress)
-            for arm in arms_of(study.arms)
+            for arm in arms
         }
         trials = list(first_runs(study, folder, source, sizes))
+        measured = tokens.measure_own({run.tokens for run in trials}, source, study.own_metrics())
         errors: dict[Path, str] = {}
         finish = partial(_finish, launcher, jobs_of, errors, progress and processes.rank() == 0)
         chosen = trials
@@ -95,7 +100,7 @@ def sweep(
     if processes.rank():
         return processes.from_leader(None)
     with lock(folder, "results"):
-        collect(study, runs, trials, errors)
+        collect(study, runs, trials, errors, measured)
         write_report(folder)
         return processes.from_leader(read_results(folder))
 

@@ -8,13 +8,19 @@ import pyarrow.compute as pc
 
 import gpt
 from bpe_fast import metrics
-from bpe_fast.arrays import Ids, Int64s, Ragged, offsets_of
+from bpe_fast.arrays import Ids, Int64s
 from bpe_fast.errors import InputError
 from bpe_fast.options import EOS
 from bpe_fast.storage import StrPath
 from experiments.reporting.tables import Columns, Table
-from experiments.running.loading import load_run, normalized, window_of
-from experiments.tokenization.interface import StudyTokenizer, is_lossless_on, token_starts
+from experiments.running.loading import (
+    RunSegmenter,
+    asking_for_the_segmenter,
+    load_run,
+    normalized,
+    window_of,
+)
+from experiments.tokenization.interface import StudyTokenizer, is_lossless_on, token_starts_in
 from gpt.device import DeviceName
 
 _COLUMNS: Columns = {
@@ -33,6 +39,7 @@ def score(
     texts: str | Iterable[str] | pa.Array | pa.ChunkedArray,
     *,
     per_token: bool = False,
+    segmenter: RunSegmenter = None,
     device: DeviceName = None,
 ) -> pa.Table:
     """Return how many bits a trained model needs for each text. Fewer bits mean a likelier text.
@@ -45,6 +52,8 @@ def score(
         run: A folder in a study's `runs/`.
         texts: The strings to score, or a single one.
         per_token: Whether to give a row for each token, and not for each text.
+        segmenter: If the run's arm cuts words by a function, that function. It is needed only for
+            words that the study's corpus lacks. A dictionary may give one for each arm by name.
         device: Where to run the model, such as "cpu" or "cuda". By default it is a GPU, if there is
             one.
 
@@ -64,8 +73,9 @@ def score(
         [14, 14]
     """
     strings = normalized(run, _strings(texts))
-    (model, tokenizer), window = load_run(run, device=device), window_of(run)
-    ids, eos = list(map(tokenizer.encode, strings)), tokenizer.special_tokens[EOS]
+    (model, tokenizer), window = load_run(run, segmenter=segmenter, device=device), window_of(run)
+    with asking_for_the_segmenter(run):
+        ids, eos = list(map(tokenizer.encode, strings)), tokenizer.special_tokens[EOS]
     losses = [gpt.token_losses(model, np.insert(each, 0, eos), window) for each in ids]
     bits = [metrics.bits(nats.astype(np.float64)) for nats in losses]
     if per_token:
@@ -122,5 +132,4 @@ def _starts(tokenizer: StudyTokenizer, text: str, ids: Ids) -> Int64s | list[Non
     """Return the byte of `text` at which each of its `ids` starts, if they spell all of it."""
     if not len(ids) or not is_lossless_on(tokenizer, [text]):
         return [None] * len(ids)
-    n_bytes = np.array([len(text.encode())], np.int64)
-    return token_starts(tokenizer, Ragged(ids, offsets_of([len(ids)])), n_bytes)
+    return token_starts_in(tokenizer, text)

@@ -71,13 +71,12 @@ def prepare(
     with lock(study, name_of(source, arm, None)):
         if unmeasured := [folder for folder in folders.values() if not _is_measured(folder)]:
             documents = source.documents()
-            texts = {split: data_prep.split_of(documents, split)["text"] for split in SPLITS}
             if missing := [size for size, folder in folders.items() if not folder.is_dir()]:
                 for tokenizer, ids in _encodings(source, documents, arm, missing, progress):
                     TokenArrays.write(
                         folders[tokenizer.vocab_size], documents, tokenizer, encoded=ids
                     )
-            _measure([folder for folder in unmeasured if folder.is_dir()], texts)
+            _measure([folder for folder in unmeasured if folder.is_dir()], _by_split(documents))
     return [size for size, folder in folders.items() if folder.is_dir()]
 
 
@@ -114,13 +113,31 @@ def sizes_of_text(texts: pa.ChunkedArray) -> dict[str, int]:
     return {unit: pc.sum(each).as_py() for unit, each in lengths.items()}
 
 
+def measure_own(
+    folders: Iterable[Path], source: Source, own: metrics.Metrics
+) -> dict[Path, dict[str, Any]]:
+    """Compute a study's `own` metrics of tokenizers, for each of some folders of token arrays."""
+    if not any(isinstance(metric, metrics.TokenizerMetric) for metric in own):
+        return {folder: {} for folder in folders}
+    texts = _by_split(source.documents())
+    return {folder: metrics.measure_tokenizer(_encoded(folder, texts), own) for folder in folders}
+
+
+def _by_split(documents: pa.Table) -> dict[str, pa.ChunkedArray]:
+    return {split: data_prep.split_of(documents, split)["text"] for split in SPLITS}
+
+
+def _encoded(folder: Path, texts: Mapping[str, pa.ChunkedArray]) -> metrics.EncodedCorpus:
+    arrays = open_arrays(folder)
+    stored = {split: arrays.split(split)[0] for split in SPLITS}
+    ids = {split: t[t != arrays.tokenizer.special_tokens[EOS]] for split, t in stored.items()}
+    return metrics.EncodedCorpus(arrays.tokenizer, texts, ids)
+
+
 def _measure(folders: list[Path], texts: Mapping[str, pa.ChunkedArray]) -> None:
     sizes = {split: sizes_of_text(texts[split]) for split in SPLITS}
     for folder in folders:
-        arrays = open_arrays(folder)
-        stored = {split: arrays.split(split)[0] for split in SPLITS}
-        ids = {split: t[t != arrays.tokenizer.special_tokens[EOS]] for split, t in stored.items()}
-        values = metrics.measure_tokenizer(metrics.EncodedCorpus(arrays.tokenizer, texts, ids))
+        values = metrics.measure_tokenizer(_encoded(folder, texts))
         content = storage.to_json(Measured(values, sizes, _metrics_code())._asdict(), indent=2)
         storage.write_text(folder.with_suffix(".json"), content)
 

@@ -173,6 +173,11 @@ def markers_of(arm: Arm) -> Sequence[str]:
     return arm.finished.markers if arm.finished else arm.options.get("markers", ())
 
 
+def trains_lossy(arm: Arm) -> bool:
+    """Return whether the arm is trained with a pre-tokenizer that drops white space."""
+    return not arm.source and not _resolved(arm).first_pretokenizer.is_lossless
+
+
 def sizes_of(arm: Arm, vocab_sizes: Sequence[int]) -> list[int]:
     """Return the vocabulary sizes at which an arm is run, in rising order and without repeats.
 

@@ -8,15 +8,21 @@ import numpy as np
 import pyarrow as pa
 
 import data_prep
-from bpe_fast.arrays import Ragged, id_dtype
+from bpe_fast import storage
+from bpe_fast.arrays import id_dtype
 from bpe_fast.errors import InputError
 from bpe_fast.storage import StrPath
 from bpe_fast.streaming.encoding import collected
-from experiments import held_out, metrics
+from experiments import held_out
+from experiments.metrics import EncodedCorpus, described, headings, measure_tokenizer
+from experiments.own_metrics import OwnMetrics, declared
 from experiments.reporting.tables import SETTING_COLUMNS, Columns, Table
 from experiments.tokenization import treebank
 from experiments.tokenization.arms import Arm, arms_of, tokenizers_of
-from experiments.tokenization.interface import StudyTokenizer, is_lossless_on, token_starts
+from experiments.tokenization.interface import StudyTokenizer, is_lossless_on, token_starts_in
+from experiments.tokenization.lossy import warn_of_lossy_arms
+from experiments.tokenization.morphemes import COLUMNS as MORPHEME_COLUMNS
+from experiments.tokenization.morphemes import GoldWords
 
 _TREEBANK_COLUMNS: Columns = {
     f"{level}_{score}": (f"{level} {score}", "{:.1%}")
@@ -32,6 +38,8 @@ def compare(
     vocab_size: int = 8192,
     conllu: StrPath | None = None,
     enclitics: Sequence[str] = (),
+    morphemes: StrPath | None = None,
+    metrics: OwnMetrics = (),
     progress: bool = False,
 ) -> pa.Table:
     """Rank tokenizers on a corpus' validation split in seconds, without training a GPT.
@@ -42,6 +50,10 @@ def compare(
         vocab_size: The size of the tokenizers that are trained here.
         conllu: A treebank file. Cuts inside words are then scored against its multi-word tokens.
         enclitics: Score only the multi-word tokens that end in one of these.
+        morphemes: A file that `read_lexicon` reads. Cuts between tokens are then scored against
+            its morphemes, on those of its words that the corpus has and no arm's lexicon lists.
+        metrics: Metrics of your own, as for `Study`. Those that need a GPT or the test split are
+            left out.
         progress: Whether to show progress bars on a terminal.
 
     Returns:
@@ -54,16 +66,20 @@ def compare(
         >>> compare("corpus.arrow", ["none", "words"], vocab_size=2000)["arm"].to_pylist()
         ['words', 'none']
     """
-    chosen = arms_of(arms)
+    chosen, own = arms_of(arms), declared(metrics, _TREEBANK_COLUMNS | MORPHEME_COLUMNS)
     if any(arm.dropout for arm in chosen):
         raise InputError("dropout changes only how a GPT is trained: sweep it instead")
     if enclitics and not conllu:
         raise InputError("enclitics are scored against a treebank, so name its CoNLL-U file too")
     documents = data_prep.open_corpus(corpus)
-    training, whole = (data_prep.split_of(documents, s)["text"] for s in ("train", "validation"))
+    training, validation = (data_prep.split_of(documents, s) for s in ("train", "validation"))
     spans = held_out.choose(documents, ("validation",), None)["validation"].spans
-    texts = {"train": training, "validation": pa.chunked_array([held_out.texts_of(whole, spans)])}
+    scored = pa.chunked_array([held_out.texts_of(validation["text"], spans)])
+    texts = {"train": training["text"], "validation": scored}
+    warn_of_lossy_arms(chosen, held_out.rows_of(validation, spans))
     words = treebank.read_words(conllu, enclitics) if conllu else None
+    both = pa.concat_tables([training, validation])["text"]
+    gold = GoldWords.of(morphemes, both, chosen) if morphemes else None
     rows = []
     for arm in chosen:
         tokenizers = tokenizers_of(arm, texts["train"], [vocab_size], progress)
@@ -71,18 +87,27 @@ def compare(
             raise InputError(f"{arm.name}: this corpus is too small for {vocab_size} tokens")
         (tokenizer,), dtype = tokenizers, id_dtype(tokenizers[0].vocab_size)
         ids = {s: collected(tokenizer.encode_stream(texts[s]), dtype).values for s in texts}
-        measured = metrics.measure_tokenizer(metrics.EncodedCorpus(tokenizer, texts, ids))
+        encoded = EncodedCorpus(tokenizer, texts, ids)
+        measured = measure_tokenizer(encoded) | measure_tokenizer(encoded, own)
         row = {"arm": arm.name, "vocab_size": tokenizer.vocab_size, **measured}
-        rows.append(row | (_score_cuts(tokenizer, words) if words else {}))
+        row |= _score_cuts(tokenizer, words) if words else {}
+        rows.append(row | (gold.scores(arm, tokenizer) if gold else {}))
     rows.sort(key=lambda row: row["bigram_validation_bpb"] or math.inf)
-    return pa.Table.from_pylist(rows)
+    header = {"metrics": described(own), "morphemes": gold.caption if gold else None}
+    return storage.with_header(pa.Table.from_pylist(rows), header)
 
 
 def comparison_text(comparison: pa.Table) -> str:
     """Lay out what `compare` returned for a terminal."""
-    known = SETTING_COLUMNS | metrics.headings(metrics.TokenizerMetric) | _TREEBANK_COLUMNS
+    header, rows = storage.header_of(comparison), comparison.to_pylist()
+    known = SETTING_COLUMNS | headings("tokenizer", header["metrics"]) | _TREEBANK_COLUMNS
     columns = {name: form for name, form in known.items() if name in comparison.column_names}
-    return Table("", columns, comparison.to_pylist()).text()
+    tables = [Table("", columns, rows)]
+    if header["morphemes"]:
+        columns = {"arm": SETTING_COLUMNS["arm"], **MORPHEME_COLUMNS}
+        scores = comparison.select(list(columns)).to_pylist()
+        tables.append(Table(header["morphemes"], columns, scores))
+    return "\n\n".join(table.text() for table in tables)
 
 
 def _score_cuts(tokenizer: StudyTokenizer, words: list[treebank.Word]) -> dict[str, float | None]:
@@ -105,6 +130,5 @@ def _score_cuts(tokenizer: StudyTokenizer, words: list[treebank.Word]) -> dict[s
 
 def _token_cuts(tokenizer: StudyTokenizer, text: str) -> Iterable[int]:
     """Return, for each token of the text, the index of the character in which it starts."""
-    ids, encoded = tokenizer.encode(text), np.frombuffer(text.encode(), np.uint8)
-    starts = token_starts(tokenizer, Ragged(ids, np.array([0, len(ids)])), np.array([len(encoded)]))
+    starts, encoded = token_starts_in(tokenizer, text), np.frombuffer(text.encode(), np.uint8)
     return (np.flatnonzero(encoded & 0xC0 != 0x80).searchsorted(starts, "right") - 1).tolist()

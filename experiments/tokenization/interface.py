@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
-from bpe_fast.arrays import IdRows, Ids, Int64s, offsets_of
+from bpe_fast.arrays import IdRows, Ids, Int64s, Ragged, offsets_of
 from bpe_fast.storage import StrPath
 
 if TYPE_CHECKING:  # reports use this module, and should not wait for numba
@@ -89,3 +89,9 @@ def token_starts(tokenizer: StudyTokenizer, texts: IdRows, n_bytes: Int64s) -> I
     origins = np.repeat(before[offsets[:-1]] + surplus, np.diff(offsets))
     starts = np.maximum.accumulate(before)[:-1] - origins  # a marker can take a byte back
     return starts.clip(0, np.repeat(n_bytes, np.diff(offsets)))
+
+
+def token_starts_in(tokenizer: StudyTokenizer, text: str) -> Int64s:
+    """Encode one non-empty text, of which nothing is lost, and return its `token_starts`."""
+    ids, n_bytes = tokenizer.encode(text), np.array([len(text.encode())], np.int64)
+    return token_starts(tokenizer, Ragged(ids, offsets_of([len(ids)])), n_bytes)

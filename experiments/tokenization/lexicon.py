@@ -10,22 +10,55 @@ from bpe_fast.pretokenization.segmenters import cuts_between, parts_at
 from bpe_fast.storage import StrPath
 from data_prep.containers import opened
 from data_prep.decoding import text_blocks
+from experiments.tokenization import greek_verbs
 
 _BETWEEN_PARTS = re.compile(r"[\s@|+-]+")
 _FORM = "a word, a tab, and the word's parts with spaces between them"
 
 
 def read_lexicon(path: StrPath) -> dict[str, list[str]]:
-    """Return the parts of each word in a lexicon file, which may be compressed.
+    r"""Read the parts of each word from a lexicon file, which may be compressed.
 
     A line has a word, a tab, and the parts, with spaces, `@@`, `|`, `+` or `-` between them.
     Further columns, empty lines, lines that start with `#` and entries of several words are passed
     over. A word that is listed twice is cut only where both lines cut it. Lines whose parts do not
     spell their word are left out with a warning.
+
+    A `.yaml` file is taken for greek-inflexion's morphgnt_lexicon.yaml. The stems and endings of
+    the Greek New Testament's verb forms are then derived from it.
+
+    Args:
+        path: The file.
+
+    Returns:
+        The parts of each word, which can serve as a `segmenter`.
+
+    Example:
+        >>> from pathlib import Path
+        >>> _ = Path("stems.tsv").write_text("amabat\tama @@ba @@t")
+        >>> read_lexicon("stems.tsv")
+        {'amabat': ['ama', 'ba', 't']}
     """
+    try:
+        with opened(Path(path).expanduser()) as file:
+            text = unicodedata.normalize("NFC", "".join(text_blocks(file, "utf-8")))
+        if is_derived(path):
+            return greek_verbs.stems_and_endings(text)
+    except InputError as error:
+        reason = str(error).replace("name its --encoding", "save the file as UTF-8")
+        raise InputError(f"cannot read the lexicon {path}: {reason}") from error
+    return _entries(text, path)
+
+
+def is_derived(path: StrPath) -> bool:
+    """Return whether a lexicon file has only stems, from which the words' parts are derived."""
+    return any(suffix.lower() in (".yaml", ".yml") for suffix in Path(path).suffixes[-2:])
+
+
+def _entries(text: str, path: StrPath) -> dict[str, list[str]]:
     lexicon: dict[str, list[str]] = {}
     misspelled = []
-    for number, line in enumerate(_lines(path), 1):
+    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         if not line or line.startswith("#"):
             continue
         word, *columns = (column.strip(' "') for column in line.split("\t"))
@@ -44,19 +77,9 @@ def read_lexicon(path: StrPath) -> dict[str, list[str]]:
         warnings.warn(
             f"{path}: left out {len(misspelled):,} line(s) whose parts do not spell their word, "
             f"of which the first is line {misspelled[0]:,}",
-            stacklevel=2,
+            stacklevel=3,
         )
     return lexicon
-
-
-def _lines(path: StrPath) -> list[str]:
-    try:
-        with opened(Path(path).expanduser()) as file:
-            text = "".join(text_blocks(file, "utf-8"))
-    except InputError as error:
-        reason = str(error).replace("name its --encoding", "save the file as UTF-8")
-        raise InputError(f"cannot read the lexicon {path}: {reason}") from error
-    return [line.strip() for line in unicodedata.normalize("NFC", text).split("\n")]
 
 
 def _in_common(parts: list[str], others: list[str]) -> list[str]:
