@@ -70,6 +70,15 @@ def test_training_from_a_finished_tokenizer(command, tmp_path):
     assert "has no tokenizer.json" in command("train a.txt --from empty --vocab-size 300", status=1)
 
 
+def test_an_algorithm_and_a_file_of_morphemes(command, corpus):
+    command("train --vocab-size 300 --algorithm mingram --markers boundary,capital", corpus)
+    trained = Tokenizer.load("tokenizer.json")
+    assert trained.options.algorithm == "mingram" and "boundary" in trained.markers
+    Path("gold.tsv").write_text("ωστε\tωσ τε", "utf-8")
+    printed = command("compare --morphemes gold.tsv --vocab-size 257", corpus, "words")
+    assert printed.split()[-3:-1] == ["12.5%", "100.0%"]  # ὥστε has 9 bytes
+
+
 @pytest.mark.parametrize("name", COMMANDS)
 def test_help(command, name):
     assert name in command("--help")

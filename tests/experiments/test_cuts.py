@@ -71,8 +71,23 @@ def test_segmenters_as_arms(corpus, tmp_path):
     # The study's file has the function's cuts for the words of the corpus, and for no others.
     assert str(experiments.show([first], "καὶ")).endswith("3  |κ|α|ὶ|")
     assert "(without its segmenter)" in str(experiments.show([first], "καὶ arma"))
-    with pytest.raises(bpe_fast.InputError, match="cannot cut 'arma'"):
+    with pytest.raises(bpe_fast.InputError, match=r"cannot cut 'arma'.*give that function"):
         list(experiments.generate(first.parent, "arma"))
+
+    run, given = first.parent, {"segmenter": list, "device": "cpu"}
+    assert experiments.load_run(run, **given).tokenizer.pretokenize("arma") == list("arma")
+    assert "".join(experiments.generate(run, "arma", tokens=1, **given)).startswith("arma")
+    assert experiments.generate_batch(run, "arma", samples=1, tokens=0, **given) == ["arma"]
+    assert experiments.score(run, "arma", **given)["n_tokens"].to_pylist() == [4]
+    with pytest.raises(bpe_fast.InputError, match="not the segmenter of the arm 'letters'"):
+        experiments.load_run(run, segmenter=lambda word: [word])
+    data_prep.build_from_texts([f"arma {n:03}" for n in range(100)], tmp_path / "other.arrow")
+    with pytest.raises(bpe_fast.InputError, match="give that function"):
+        experiments.score_study(tmp_path / "s", tmp_path / "other.arrow")
+    sums = experiments.score_study(
+        tmp_path / "s", tmp_path / "other.arrow", segmenter={"letters": list}
+    )
+    assert set(sums["run"].to_pylist()) == {row["run"] for row in rows}
 
 
 CLEAN = "amābat\tamā @@ba @@t\nrex\trex\n"
