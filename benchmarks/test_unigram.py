@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from io import BytesIO
 
 import numpy as np
+import pyarrow.compute as pc
 import pytest
 
 import bpe_fast
@@ -20,17 +21,28 @@ from bpe_fast.reference.plain import BYTES
 from bpe_fast.streaming.counting import TrainingText
 
 CORPORA = ["1MB", "latin", "greek", "english", "code", "chinese"]
+SAMPLE_BYTES = dict.fromkeys(CORPORA, 10e6) | {"chinese": 2e6}  # on 6 MB a peer takes minutes
 VOCAB_SIZE = 8192
 TOLERANCE = 1.005
 # SentencePiece learns no token with a line break or a tab, so it gets private characters for them.
-HIDDEN = str.maketrans("\n\t", "\ue000\ue001")
 SHOWN = str.maketrans("\ue000\ue001▁", "\n\t ")
+
+_trained = {}  # each library's process keeps its model of each corpus, to encode with it later
+
+
+def hidden(documents):
+    return [text.replace("\n", "\ue000").replace("\t", "\ue001") for text in documents]
 
 
 def split_of(corpus, is_held_out):
-    """Return every tenth document of a corpus, or all the others."""
-    documents = enumerate(texts.read(corpus).to_pylist())
-    return [text for number, text in documents if (number % 10 == 9) == is_held_out]
+    """Return every tenth document of a corpus, or a sample of the others, drawn at random."""
+    documents = texts.read(corpus)
+    numbers = np.flatnonzero((np.arange(len(documents)) % 10 == 9) == is_held_out)
+    if not is_held_out:
+        numbers = np.random.default_rng(0).permutation(numbers)
+        sizes = pc.binary_length(documents).to_numpy()[numbers]
+        numbers = np.sort(numbers[sizes.cumsum() <= SAMPLE_BYTES[corpus]])
+    return documents.take(numbers).to_pylist()
 
 
 @dataclass
@@ -41,14 +53,21 @@ class Trainer(Contestant):
     is_slow: bool = False
 
     def prepare(self):
-        self.texts = split_of(self.corpus, is_held_out=False)
+        self.texts = self.as_input(split_of(self.corpus, is_held_out=False))
+
+    def as_input(self, documents):
+        return documents
+
+    def outcome(self, result):
+        _trained[self.corpus] = result
+        return self.log_probabilities(result)
 
 
 class Ours(Trainer):
     def run(self):
         return bpe_fast.train(self.texts, VOCAB_SIZE, algorithm="unigram", pretokenizer="gpt2")
 
-    def outcome(self, result):
+    def log_probabilities(self, result):
         tokens, scores = result.model.learned
         return dict(zip(tokens, scores / NAT, strict=True))
 
@@ -57,8 +76,8 @@ class Ours(Trainer):
 
 
 class Sentencepiece(Trainer):
-    def prepare(self):
-        self.texts = [text.translate(HIDDEN) for text in split_of(self.corpus, is_held_out=False)]
+    def as_input(self, documents):
+        return hidden(documents)
 
     def run(self):
         import sentencepiece
@@ -79,7 +98,7 @@ class Sentencepiece(Trainer):
         )
         return sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
 
-    def outcome(self, result):
+    def log_probabilities(self, result):
         names = {result.id_to_piece(i): result.get_score(i) for i in range(len(result))}
         # Its bytes and special tokens have a score of 0.
         return {name.translate(SHOWN).encode(): score for name, score in names.items() if score}
@@ -100,7 +119,7 @@ class Tokenizers(Trainer):
         tokenizer.train_from_iterator(self.texts, trainer)
         return tokenizer
 
-    def outcome(self, result):
+    def log_probabilities(self, result):
         vocab = json.loads(result.to_str())["model"]["vocab"]
         return {unspell(name): score for name, score in vocab}
 
@@ -118,35 +137,44 @@ def costs(log_probabilities, held_out):
 
 @pytest.mark.parametrize("corpus", CORPORA)
 def test_train_unigram(benchmark, corpus):
-    held_out = TrainingText(split_of(corpus, is_held_out=True)).pieces(PRETOKENIZERS["gpt2"])
+    documents = split_of(corpus, is_held_out=True)
+    held_out = TrainingText(documents).pieces(PRETOKENIZERS["gpt2"])
+    n_bytes = sum(len(text.encode()) for text in documents)
     trainers = {
         "bpe-fast": Ours(corpus),
         "sentencepiece": Sentencepiece(corpus, is_slow=True),
         "tokenizers 0.23": Tokenizers(corpus, is_slow=True),
     }
     learned = race(benchmark, f"unigram train {corpus} {VOCAB_SIZE}", trainers, rounds=3)
-    ours, *theirs = (costs(vocabulary, held_out) for vocabulary in learned.values())
-    ratios = ours / np.min(theirs, axis=0)
-    note = "held out, {:.3f} of the best peer's tokens and {:.3f} of its nats"
-    benchmark.extra_info["note"] = note.format(*ratios)
-    assert (ratios <= TOLERANCE).all()
+    spent = {name: costs(vocabulary, held_out) for name, vocabulary in learned.items()}
+    n_trained = sum(len(text.encode()) for text in split_of(corpus, is_held_out=False))
+    benchmark.extra_info["note"] = f"from {n_trained / 1e6:.1f} MB; held out, " + "; ".join(
+        f"{name} {n_bytes / n_tokens:.3f} bytes a token and {nats / n_bytes:.4f} nats a byte"
+        for name, (n_tokens, nats) in spent.items()
+    )
+    ours, *theirs = spent.values()
+    assert (ours <= TOLERANCE * np.min(theirs, axis=0)).all()
 
 
 @dataclass
 class Encoder(Contestant):
-    """Times encoding the training text with a library's own model. The outcome is its decoding."""
+    """Times encoding a whole corpus with a library's own model. The outcome is a decoded text."""
 
     trainer: Trainer
-    trained = None
+    is_slow: bool = False
+
+    def set_up(self):
+        if (corpus := self.trainer.corpus) not in _trained:
+            self.trainer.prepare()
+            _trained[corpus] = self.trainer.run()
+        self.trained = _trained[corpus]
+        self.texts = self.trainer.as_input(texts.read(corpus).to_pylist())
 
     def prepare(self):
-        if self.trained is None:
-            self.trainer.prepare()
-            self.trained = self.trainer.run()
         self.encode = self.trainer.encoder(self.trained)
 
     def run(self):
-        return self.encode(self.trainer.texts)
+        return self.encode(self.texts)
 
     def outcome(self, result):
         return self.trained.decode(result[0]).translate(SHOWN)
@@ -154,7 +182,9 @@ class Encoder(Contestant):
 
 @pytest.mark.parametrize("corpus", CORPORA)
 def test_encode_unigram(benchmark, corpus):
-    first = split_of(corpus, is_held_out=False)[0].translate(SHOWN)
-    encoders = {"bpe-fast": Encoder(Ours(corpus)), "sentencepiece": Encoder(Sentencepiece(corpus))}
+    encoders = {
+        "bpe-fast": Encoder(Ours(corpus)),
+        "sentencepiece": Encoder(Sentencepiece(corpus), is_slow=corpus not in ("1MB", "chinese")),
+    }
     decoded = race(benchmark, f"unigram encode {corpus} {VOCAB_SIZE}", encoders)
-    assert decoded == dict.fromkeys(encoders, first)
+    assert decoded == dict.fromkeys(encoders, texts.read(corpus)[0].as_py().translate(SHOWN))

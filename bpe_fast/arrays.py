@@ -77,6 +77,16 @@ def offsets_of(lengths: Any) -> Int64s:
     return offsets
 
 
+def ranges(starts: Int64s, lengths: Int64s) -> Int64s:
+    """Return the ranges with these starts and lengths, end to end.
+
+    >>> ranges(np.array([7, 2]), np.array([2, 3])).tolist()
+    [7, 8, 2, 3, 4]
+    """
+    offsets = offsets_of(lengths)
+    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+
+
 def ragged_of(rows: list[bytes], dtype: Any = np.uint8) -> Ragged[NDArray[Any], Int64s]:
     """Return a `Ragged` with a row for each byte string, whose bytes are read as `dtype`.
 

@@ -5,15 +5,26 @@ import json
 import threading
 import unicodedata
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from itertools import accumulate, chain, compress, pairwise
+from itertools import accumulate, chain, count, pairwise, repeat
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
-from bpe_fast.arrays import Bools, Json, Ragged, Strings, UInt32s, offsets_of
+from bpe_fast.arrays import (
+    Bools,
+    Int64s,
+    Json,
+    Ragged,
+    Strings,
+    UInt32s,
+    offsets_of,
+    power_of_two,
+    ranges,
+)
 from bpe_fast.errors import InputError
 from bpe_fast.pretokenization import unicode
 from bpe_fast.pretokenization.markers import small_letters
@@ -22,10 +33,13 @@ from bpe_fast.pretokenization.steps import Parts, Step
 WordSplitter: TypeAlias = Callable[[str], Iterable[str]] | Mapping[str, Sequence[str]]
 SegmentWhen = Literal["always", "training"]
 Cuts: TypeAlias = tuple[int, ...]  # rising positions inside a word
+CutRows: TypeAlias = Ragged[Int64s, Int64s]  # a row of such positions for each of some words
 
 FUNCTION = "function"  # what a file has in place of one
 
 _SPACE = ord(" ")
+_PIECES_AT_ONCE = 1 << 12  # so that their arrays stay in the processor's cache
+_GOLDEN_RATIO = 0x9E3779B1
 _DIACRITICS = range(0x300, 0x370)
 NOT_GIVEN = (
     "this tokenizer cuts words by a function, which its file cannot hold: "
@@ -65,25 +79,33 @@ class Segmenter(Step):
         )
 
     def apply(self, pieces: Strings) -> Parts:
-        text, offsets = pieces.values[: pieces.offsets[-1]], pieces.offsets
-        separated = np.insert(text, offsets[1:], _SPACE)
+        text, offsets = pieces
+        firsts = range(0, len(offsets), _PIECES_AT_ONCE)
+        runs = (Ragged(text, offsets[first : first + _PIECES_AT_ONCE + 1]) for first in firsts)
+        places = np.concatenate(list(map(self._byte_places, runs)))
+        following = offsets.searchsorted(places)
+        groups = offsets_of(1 + np.bincount(following - 1, minlength=len(offsets) - 1))
+        return Ragged(Ragged(text, np.insert(offsets, following, places)), groups)
+
+    def _byte_places(self, pieces: Strings) -> Int64s:
+        """Return the rising places in `pieces.values` before which a run of pieces is cut."""
+        text, offsets = pieces
+        ends = offsets[1:] - offsets[0]
+        separated = np.insert(text[offsets[0] : offsets[-1]], ends, _SPACE)
         characters = unicode.code_points_of(str(separated.data, "utf-8", "surrogateescape"))
         in_word = _in_word(characters)
-        words = unicode.text_of(np.where(in_word, characters, _SPACE)).split()
-        cuts = self.cuts_in(words)
-        n_cuts = np.fromiter(map(len, cuts), np.int64, len(cuts))
         firsts = np.flatnonzero(in_word & ~np.roll(in_word, 1))
-        chosen = np.repeat(firsts, n_cuts) + np.fromiter(chain.from_iterable(cuts), np.int64)
-
-        places = unicode.byte_positions(characters)[chosen].astype(np.int64)
-        owners = (offsets + np.arange(len(offsets))).searchsorted(places) - 1
-        n_parts = 1 + np.bincount(owners, minlength=len(offsets) - 1)
-        parts = Ragged(pieces.values, np.insert(offsets, owners + 1, places - owners))
-        return Ragged(parts, offsets_of(n_parts))
+        places = self.places_in(np.where(in_word, characters, _SPACE), firsts)
+        if len(characters) < len(separated):
+            places = unicode.byte_positions(characters)[places].astype(np.int64)
+        return offsets[0] + places - (ends + np.arange(len(ends))).searchsorted(places)
 
     @abstractmethod
-    def cuts_in(self, words: list[str]) -> list[Cuts]:
-        """Return, for each word, the characters before which it is cut."""
+    def places_in(self, characters: UInt32s, firsts: Int64s) -> Int64s:
+        """Return the rising places before which a text is cut, given where each word starts.
+
+        The text's `characters` are only words and spaces.
+        """
 
     @property
     def is_missing(self) -> bool:
@@ -124,12 +146,14 @@ class Function(Segmenter):
         """Return a step that cuts only the words that this one knows already."""
         return Function(self.when, lambda word: [word], known=dict(self.known))
 
-    def cuts_in(self, words: list[str]) -> list[Cuts]:
+    def places_in(self, characters: UInt32s, firsts: Int64s) -> Int64s:
+        words = unicode.text_of(characters).split()
         with self._lock:
             for word in words:
                 if word not in self.known:
                     self.known[word] = cuts_between(_checked(word, self.function(word)))
-        return list(map(self.known.__getitem__, words))
+        cuts = list(map(self.known.__getitem__, words))
+        return np.repeat(firsts, _lengths(cuts)) + np.fromiter(chain.from_iterable(cuts), np.int64)
 
     def options(self) -> Iterable[tuple[str, Any]]:
         return [("segmenter", FUNCTION), ("segment_when", self.when)]
@@ -145,48 +169,136 @@ class Function(Segmenter):
         return type(self), (self.when, self.function, self.is_recorded, known)
 
 
-@dataclass(frozen=True, init=False)
 class Lexicon(Segmenter):
     """Cuts the words that a mapping lists, however they are spelled, and leaves others whole.
 
     A word that is listed as it stands is cut as its entry says. Any other is cut where all the
     entries agree that differ from it only by what `folded` ignores.
-
-    Attributes:
-        entries: The parts of each word.
     """
 
-    entries: dict[str, list[str]] = field(hash=False, repr=False)
-    _exact: dict[str, Cuts] = field(compare=False, repr=False)
-    _agreed: dict[str, Cuts] = field(compare=False, repr=False)  # by folded word, and its positions
-
     def __init__(self, when: SegmentWhen, mapping: Mapping[str, Sequence[str]]) -> None:
-        entries = {word: _checked(word, parts) for word, parts in mapping.items()}
-        exact = {word: cuts_between(parts) for word, parts in entries.items() if " " not in word}
-        agreed: dict[str, Cuts] = {}
-        for (word, cuts), key in zip(exact.items(), folded(list(exact)), strict=True):
-            if len(key) < len(word):
-                cuts = _without_diacritics(word, cuts)
-            agreed[key] = tuple(c for c in agreed[key] if c in cuts) if key in agreed else cuts
-        vars(self).update(when=when, entries=entries, _exact=exact, _agreed=agreed)
+        super().__init__(when)
+        self._words = list(mapping)
+        self._cuts = _cuts_of_entries(self._words, list(mapping.values()))
+        plain, starts, folded_cuts = _folded_entries(self._words, self._cuts)
+        keys = unicode.text_of(plain).split(" ")[:-1]
+        self._may_be_listed = np.zeros(power_of_two(16 * len(keys) + 1), bool)
+        self._may_be_listed[self._slots(plain, starts)] = True
+        # Of the entries that fold alike, the first stands for all, with the cuts that they share.
+        self._by_key: dict[str, int] = {}
+        groups = np.fromiter(map(self._by_key.setdefault, keys, count()), np.int64, len(keys))
+        self._agreed = _shared(folded_cuts, groups)
+        has_more = np.diff(self._cuts.offsets) > np.diff(self._agreed.offsets)[groups]
+        self._with_more_cuts = {self._words[i]: i for i in np.flatnonzero(has_more).tolist()}
+        self._is_disputed = np.bincount(groups[has_more], minlength=len(keys)) > 0
+
+    @cached_property
+    def entries(self) -> dict[str, list[str]]:
+        """The parts of each word."""
+        cuts, spans = self._cuts.values.tolist(), pairwise(self._cuts.offsets.tolist())
+        rows = zip(self._words, spans, strict=True)
+        return {word: parts_at(word, cuts[a:b]) if word else [] for word, (a, b) in rows}
 
     @cached_property
     def digest(self) -> str:
         """A hash of the entries, whatever their order."""
         return hashlib.sha256(json.dumps(self.entries, sort_keys=True).encode()).hexdigest()
 
-    def cuts_in(self, words: list[str]) -> list[Cuts]:
-        keys = folded(words)
-        found: list[Cuts] = [()] * len(words)
-        for i in compress(range(len(words)), map(self._agreed.__contains__, keys)):
-            word, agreed = words[i], self._agreed[keys[i]]
-            if len(keys[i]) < len(word):
-                agreed = tuple(map(_kept_positions(word).__getitem__, agreed))
-            found[i] = self._exact.get(word, agreed)
-        return found
+    def places_in(self, characters: UInt32s, firsts: Int64s) -> Int64s:
+        plain, kept = _folded_characters(characters)
+        starts = kept.searchsorted(firsts) if len(kept) < len(characters) else firsts
+        is_likely = self._may_be_listed[self._slots(plain, starts)]
+        entries = _numbers_in(self._by_key, _chosen_words(plain, starts, is_likely))
+        listed, entries = np.flatnonzero(is_likely)[entries >= 0], entries[entries >= 0]
+        agreed = kept[_placed(self._agreed, entries, starts[listed])]
+        if not len(disputed := listed[self._is_disputed[entries]]):
+            return agreed
+        is_disputed = np.bincount(disputed, minlength=len(firsts)) > 0
+        own = _numbers_in(self._with_more_cuts, _chosen_words(characters, firsts, is_disputed))
+        return np.union1d(agreed, _placed(self._cuts, own[own >= 0], firsts[disputed][own >= 0]))
+
+    def _slots(self, characters: UInt32s, firsts: Int64s) -> UInt32s:
+        """Hash the words of a text into `_may_be_listed`, which spares most of them a look-up.
+
+        A word's hash is a sum over its pairs of neighbours, to which spaces add nothing.
+        """
+        pairs = (characters - _SPACE) * (np.roll(characters, -1) * _GOLDEN_RATIO + 1)
+        sums = np.add.reduceat((pairs ^ pairs >> 15) * _GOLDEN_RATIO, firsts, dtype=np.uint32)
+        return (sums ^ sums >> 15) & len(self._may_be_listed) - 1
 
     def options(self) -> Iterable[tuple[str, Any]]:
         return [("segmenter", self.entries), ("segment_when", self.when)]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Lexicon) and self.options() == other.options()
+
+    def __hash__(self) -> int:
+        return hash((self.when, len(self._words)))
+
+
+def _cuts_of_entries(words: list[str], listed: list[Sequence[str]]) -> CutRows:
+    """Return the cuts of each word, given its parts, or raise `InputError` as `_checked` does."""
+    if set(map(type, listed)) <= {list, tuple}:
+        parts, firsts = list(chain.from_iterable(listed)), offsets_of(_lengths(listed))
+        with suppress(TypeError):
+            starts = offsets_of(_lengths(parts))
+            word_starts = offsets_of(_lengths(words))
+            if "".join(parts) == "".join(words) and np.array_equal(starts[firsts], word_starts):
+                in_word = starts[:-1] - np.repeat(word_starts[:-1], np.diff(firsts))
+                return _only(Ragged(in_word, firsts), (in_word > 0) & (np.diff(starts) > 0))
+    return _cuts_of_entries(words, list(map(_checked, words, listed)))
+
+
+def _folded_entries(words: list[str], cuts: CutRows) -> tuple[UInt32s, Int64s, CutRows]:
+    """Return the folded words with a space after each, where they start, and their cuts.
+
+    A cut before a diacritic is lost.
+    """
+    starts = offsets_of(_lengths(words) + 1)
+    characters = unicode.code_points_of(" ".join([*words, ""]))
+    characters = np.where(characters == _SPACE, 0, characters)  # such an entry matches no word
+    characters[starts[1:] - 1] = _SPACE
+    plain, kept = _folded_characters(characters)
+    n_cuts, new_starts = np.diff(cuts.offsets), kept.searchsorted(starts[:-1])
+    old_places = np.repeat(starts[:-1], n_cuts) + cuts.values
+    places = kept.searchsorted(old_places)
+    moved = places - np.repeat(new_starts, n_cuts)
+    is_left = (kept[places] == old_places) & (moved > 0)
+    return plain, new_starts, _only(Ragged(moved, cuts.offsets), is_left)
+
+
+def _chosen_words(characters: UInt32s, firsts: Int64s, is_chosen: Bools) -> list[str]:
+    """Return some of the words of a text that has only words and spaces."""
+    lengths = np.diff(firsts, append=len(characters))
+    return unicode.text_of(characters[ranges(firsts[is_chosen], lengths[is_chosen])]).split()
+
+
+def _shared(cuts: CutRows, groups: Int64s) -> CutRows:
+    """Return a row g with the cuts that all the rows have whose entry in `groups` is g."""
+    width, sizes = cuts.values.max(initial=0) + 1, np.bincount(groups, minlength=len(groups))
+    pairs = np.repeat(groups, np.diff(cuts.offsets)) * width + cuts.values
+    distinct, counts = np.unique(pairs, return_counts=True)
+    owners, positions = np.divmod(distinct[counts == sizes[distinct // width]], width)
+    return Ragged(positions, offsets_of(np.bincount(owners, minlength=len(groups))))
+
+
+def _only(cuts: CutRows, is_kept: Bools) -> CutRows:
+    return Ragged(cuts.values[is_kept], offsets_of(is_kept)[cuts.offsets])
+
+
+def _placed(cuts: CutRows, rows: Int64s, starts: Int64s) -> Int64s:
+    """Return the cuts of some rows as places in a text, where their words have these starts."""
+    n_cuts = cuts.offsets[rows + 1] - cuts.offsets[rows]
+    return cuts.values[ranges(cuts.offsets[rows], n_cuts)] + np.repeat(starts, n_cuts)
+
+
+def _numbers_in(numbers: dict[str, int], words: list[str]) -> Int64s:
+    """Return the number of each word, or -1 if it has none."""
+    return np.fromiter(map(numbers.get, words, repeat(-1)), np.int64, len(words))
+
+
+def _lengths(rows: Sequence[Sized]) -> Int64s:
+    return np.fromiter(map(len, rows), np.int64, len(rows))
 
 
 def cuts_between(parts: list[str]) -> Cuts:
@@ -207,9 +319,16 @@ def folded(words: list[str]) -> list[str]:
     >>> folded(["Jūstitiaque", "Ὁδός", "vi\\u0304s"])
     ['iustitiaque', 'οδοσ', 'uis']
     """
-    characters = unicode.code_points_of(" ".join(words))
-    kept = characters[(characters < _DIACRITICS.start) | (characters >= _DIACRITICS.stop)]
-    return unicode.text_of(_plain_letters()[kept]).split(" ") if words else []
+    plain, _ = _folded_characters(unicode.code_points_of(" ".join(words)))
+    return unicode.text_of(plain).split(" ") if words else []
+
+
+def _folded_characters(characters: UInt32s) -> tuple[UInt32s, Int64s]:
+    """Return a text's characters as `folded` makes them, and the place that each of those had."""
+    is_kept = (characters < _DIACRITICS.start) | (characters >= _DIACRITICS.stop)
+    if is_kept.all():
+        return _plain_letters().take(characters), np.arange(len(characters))
+    return _plain_letters().take(characters[is_kept]), np.flatnonzero(is_kept)
 
 
 @cache
@@ -224,22 +343,14 @@ def _plain_letters() -> UInt32s:
     return table
 
 
-def _kept_positions(word: str) -> list[int]:
-    """Return where in a word each character of its folded form stands."""
-    return [i for i, character in enumerate(word) if ord(character) not in _DIACRITICS]
-
-
-def _without_diacritics(word: str, cuts: Cuts) -> Cuts:
-    """Return a word's cuts as positions in its folded form. One before a diacritic is lost."""
-    return tuple(i for i, position in enumerate(_kept_positions(word)) if i and position in cuts)
-
-
 def _in_word(characters: UInt32s) -> Bools:
     """Return whether each character is a letter, or a combining mark that follows one."""
-    is_letter, is_mark = unicode.is_letter()[characters], unicode.is_mark()[characters]
-    if not is_mark.any():
-        return is_letter
-    return is_letter[np.maximum.accumulate(np.where(is_mark, 0, np.arange(len(characters))))]
+    in_word = unicode.is_letter().take(characters)
+    others = np.flatnonzero(~in_word & (characters >= _DIACRITICS.start))
+    marks = others[unicode.is_mark()[characters[others]]]
+    starts_run = np.diff(marks, prepend=-2) > 1
+    in_word[marks] = in_word[np.maximum.accumulate(marks * starts_run) - 1]  # a space ends the text
+    return in_word
 
 
 def _checked(word: str, parts: Iterable[str]) -> list[str]:

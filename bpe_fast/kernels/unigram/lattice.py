@@ -1,18 +1,22 @@
-"""Walk all the ways to spell pieces in tokens: to find the best, or to count their tokens.
+"""Hold all the ways to spell some pieces in tokens, and list them as the edges of a graph.
 
-Every byte is a token, so every place in a piece can be reached, and leads on to its end.
+A *node* is a place before or after a byte of a piece, and an *edge* is a token that leads from one
+node to a later one. Every byte is a token, so every node lies on a way through its piece.
+
+Within one piece each step waits for the last, and the processor cannot foresee how many tokens
+start at a byte. So short pieces are taken a *batch* at a time, with their edges in turns.
 """
 
-import math
 from typing import NamedTuple
 
-from bpe_fast.arrays import Float64s, Ids, Int32s, Int64s
+from bpe_fast.arrays import Int32s, Int64s, UInt32s
+from bpe_fast.kernels.gather import copy_row
 from bpe_fast.kernels.jit import inline, kernel
-from bpe_fast.kernels.machine import either, keep_loops_plain, seldom, unsigned
+from bpe_fast.kernels.machine import either, keep_apart, keep_loops_plain, unsigned
 from bpe_fast.kernels.unigram.matching import NONE
 
-_WORST = -(1 << 63)
-_TINY = 2.0**-256
+BATCH_NODES = 2048
+SHORT = 256  # the most bytes that a piece in a batch has
 
 
 class Lattice(NamedTuple):
@@ -22,6 +26,7 @@ class Lattice(NamedTuple):
 
     Attributes:
         longest: For each byte, the longest token that starts there and stays within the piece.
+            The array is padded.
         offsets: Piece p has the bytes from `offsets[p]` to `offsets[p + 1]`.
         shorter: For each token, the longest token that is a proper prefix of it, or NONE.
         lengths: The length of each token in bytes.
@@ -33,113 +38,55 @@ class Lattice(NamedTuple):
     lengths: Int32s
 
 
-@kernel
-def best_paths(
-    lattice: Lattice, scores: Int64s, totals: Int64s, lasts: Int32s, ids: Ids, id_offsets: Int64s
-) -> None:
-    """Spell each piece in the tokens whose scores have the highest sum, by Viterbi's algorithm.
-
-    Of equal spellings, the one with the longest last token wins, and so on towards the front.
-    `ids` has room for a token a byte, and `id_offsets[0]` is 0. `totals` and `lasts` are working
-    memory, longer than any piece: the best sum up to each place, and the token that ends there.
-    """
-    keep_loops_plain()
-    longest, offsets, shorter, lengths = lattice
-    for piece in range(len(offsets) - 1):
-        start, size = offsets[piece], offsets[piece + 1] - offsets[piece]
-        totals[0] = 0
-        for place in range(size):
-            totals[unsigned(place + 1)] = _WORST
-        for place in range(size):
-            token, so_far = longest[unsigned(start + place)], totals[unsigned(place)]
-            while token != NONE:
-                end = unsigned(place + lengths[unsigned(token)])
-                total = so_far + scores[unsigned(token)]
-                lasts[end] = either(total > totals[end], token, lasts[end])
-                totals[end] = either(total > totals[end], total, totals[end])
-                token = shorter[unsigned(token)]
-        id_offsets[piece + 1] = _write_path(lasts, lengths, size, ids, id_offsets[piece])
-
-
-@inline
-def _write_path(lasts: Int32s, lengths: Int32s, place: int, ids: Ids, first: int) -> int:
-    """Write the tokens that lead up to `place` to `ids[first:]`, and return where they end."""
-    end = first
-    while place:
-        ids[unsigned(end)] = token = lasts[unsigned(place)]
-        place -= lengths[unsigned(token)]
-        end += 1
-    for step in range((end - first) >> 1):
-        left, right = unsigned(first + step), unsigned(end - 1 - step)
-        ids[left], ids[right] = ids[right], ids[left]
-    return end
-
-
-class Sums(NamedTuple):
-    """The working memory of `add_expected_counts`. Each array is longer than any piece.
+class Batch(NamedTuple):
+    """The edges of a batch. Those of each piece are in the order of the nodes that they start from.
 
     Attributes:
-        rests: The probability of the rest of the piece from each place on, over all its spellings.
-        scales: That probability is really `rests[i] * _TINY ** scales[i]`, since for a long piece
-            it is too small for a float.
-        arrivals: How often a token is expected to end at each place, in all the occurrences.
+        longest: For each node, the longest token that starts there, or NONE at the end of a piece.
+            It has BATCH_NODES elements, and is padded.
+        starts: The node from which each edge starts. There is room for SHORT edges a node.
+        ends: The node at which each edge ends.
+        tokens: The token of each edge.
     """
 
-    rests: Float64s
-    scales: Int32s
-    arrivals: Float64s
+    longest: Int32s
+    starts: UInt32s
+    ends: UInt32s
+    tokens: UInt32s
+
+
+@inline
+def first_node(lattice: Lattice, first: int, piece: int) -> int:
+    """Return the first node of a piece in the batch that begins with the piece `first`."""
+    return lattice.offsets[unsigned(piece)] - lattice.offsets[unsigned(first)] + piece - first
 
 
 @kernel
-def add_expected_counts(
-    lattice: Lattice, weights: Int64s, probabilities: Float64s, sums: Sums, counts: Int64s
-) -> None:
-    """Add how often each token is expected in the pieces to `counts`, by forward-backward.
+def list_edges(lattice: Lattice, first: int, batch: Batch) -> tuple[int, int]:
+    """Fill the batch with pieces from `first` on. Return the next piece, and the number of edges.
 
-    Piece p occurs `weights[p]` times. What a token gets at each place is rounded to an integer, so
-    that the order of adding cannot matter. The weights should be scaled up to allow for that.
+    The batch is empty if the piece `first` is not short.
     """
     keep_loops_plain()
-    longest, offsets, shorter, lengths = lattice
-    rests, scales, arrivals = sums
-    for piece in range(len(offsets) - 1):
-        start, size = offsets[piece], offsets[piece + 1] - offsets[piece]
-        _sum_rests(lattice, start, size, probabilities, sums)
-        arrivals[0] = weights[piece]
-        for place in range(size):
-            token, scale = longest[unsigned(start + place)], scales[unsigned(place)]
-            share = arrivals[unsigned(place)] * (1 / rests[unsigned(place)])
-            while token != NONE:
-                end = unsigned(place + lengths[unsigned(token)])
-                rest = _scaled(rests[end], scales[end] - scale)
-                expected = share * (probabilities[unsigned(token)] * rest)
-                arrivals[end] += expected
-                counts[unsigned(token)] += int(expected + 0.5)
-                token = shorter[unsigned(token)]
-
-
-@inline
-def _sum_rests(
-    lattice: Lattice, start: int, size: int, probabilities: Float64s, sums: Sums
-) -> None:
-    """Fill `rests` and `scales` for the piece of `size` bytes at `start`, and clear `arrivals`."""
-    longest, _, shorter, lengths = lattice
-    rests, scales, arrivals = sums
-    rests[size], scales[size], scale = 1.0, 0, 0
-    for place in range(size - 1, -1, -1):
-        token, total = longest[unsigned(start + place)], 0.0
-        while token != NONE:
-            end = unsigned(place + lengths[unsigned(token)])
-            if seldom(scales[end] < scale):
-                total, scale = _scaled(total, scale - scales[end]), scales[end]
-            total += probabilities[unsigned(token)] * _scaled(rests[end], scales[end] - scale)
-            token = shorter[unsigned(token)]
-        if seldom(total < _TINY):
-            total, scale = total / _TINY, scale + 1
-        rests[unsigned(place)], scales[unsigned(place)] = total, scale
-        arrivals[unsigned(place + 1)] = 0.0
-
-
-@inline
-def _scaled(value: float, scale: int) -> float:
-    return value * math.pow(_TINY, scale) if seldom(scale != 0) else value
+    keep_apart()
+    longest, starts, ends, tokens = batch
+    piece, node, n_edges = first, 0, 0
+    while piece < len(lattice.offsets) - 1:
+        start, stop = lattice.offsets[unsigned(piece)], lattice.offsets[unsigned(piece + 1)]
+        if stop - start > SHORT or node + stop - start >= BATCH_NODES:
+            break
+        starts[unsigned(n_edges)], tokens[unsigned(n_edges)] = node, lattice.longest[start]
+        n_edges += stop > start
+        node = copy_row(longest, node, lattice.longest, start, stop) + 1
+        longest[unsigned(node - 1)] = NONE
+        piece += 1
+    edge = 0
+    while edge < n_edges:  # the list is a queue, to which each edge adds the next of its piece
+        source, token = starts[unsigned(edge)], tokens[unsigned(edge)]
+        ends[unsigned(edge)] = source + lattice.lengths[token]
+        is_byte, following = token < 256, longest[unsigned(source + 1)]
+        starts[unsigned(n_edges)] = source + is_byte
+        tokens[unsigned(n_edges)] = either(is_byte, following, lattice.shorter[token])
+        n_edges += either(is_byte, following != NONE, 1)
+        edge += 1
+    return piece, n_edges

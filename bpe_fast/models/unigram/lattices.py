@@ -10,21 +10,35 @@ from typing import TypeVar
 import numpy as np
 
 from bpe_fast.arrays import (
+    PADDING,
     Bools,
     Float64s,
     IdRows,
+    Int32s,
     Int64s,
     Integers,
     Ragged,
     Strings,
     UInt8s,
     offsets_of,
-    power_of_two,
+    padded,
     read_only,
     zeros,
 )
-from bpe_fast.kernels.unigram.lattice import Lattice, Sums, add_expected_counts, best_paths
-from bpe_fast.kernels.unigram.matching import NONE, Matcher, build_matcher, match_longest
+from bpe_fast.kernels.unigram.forward_backward import Sums, add_expected_counts
+from bpe_fast.kernels.unigram.lattice import BATCH_NODES, SHORT, Batch, Lattice
+from bpe_fast.kernels.unigram.matching import (
+    FALLBACK,
+    LANES,
+    LONGEST,
+    NONE,
+    PARENT,
+    ROOT,
+    Growth,
+    build_matcher,
+    match_longest,
+)
+from bpe_fast.kernels.unigram.viterbi import Paths, best_paths
 from bpe_fast.parallel import interruptible, map_in_order
 
 _BLOCK_BYTES = 1 << 17
@@ -39,24 +53,41 @@ class TokenFinder:
         text, offsets = tokens
         self._lengths = np.diff(offsets).astype(np.int32)
         self._shorter = np.full(len(self._lengths), NONE, np.int32)
-        most_states = int(offsets[-1]) - len(self._lengths) + 256
-        fallbacks, longest = np.empty((2, most_states), np.int32)
-        fallbacks[:256], longest[:256] = NONE, np.arange(256)
-        moves = zeros((power_of_two(most_states * 5 // 4), 2), np.int64)
-        self._matcher = Matcher(moves, fallbacks, longest)
-        longest_first, states = np.argsort(-self._lengths), text[offsets[1:] - 1].astype(np.int64)
-        build_matcher(read_only(text), offsets, longest_first, states, self._matcher, self._shorter)
+        n_rows, n_used = int(offsets[-1]) + 1024, 0  # which is too few only if states leave gaps
+        while not n_used:
+            states, growth = _states_of_bytes(n_rows), _growth(tokens)
+            n_used = build_matcher(read_only(text), offsets, growth, states, self._shorter)
+            n_rows *= 2
+        self._states = states[:n_used]
 
     def lattice(self, pieces: Ragged[UInt8s, Integers], threads: int | None = 1) -> Lattice:
         """Return the lattice of some pieces."""
         text, offsets = read_only(pieces.values), pieces.offsets.astype(np.int64)
-        lattice = Lattice(np.empty(offsets[-1], np.int32), offsets, self._shorter, self._lengths)
+        longest = np.zeros(offsets[-1] + PADDING, np.int32)
+        lattice = Lattice(longest, offsets, self._shorter, self._lengths)
 
         def match(block: Lattice, _: slice) -> None:
-            match_longest(self._matcher, text, block.offsets, block.longest)
+            lanes = np.empty((LANES, 3), np.int64)
+            match_longest(self._states, text, block.offsets, lanes, longest)
 
         list(_map_blocks(lambda: match, lattice, threads))
         return lattice
+
+
+def _states_of_bytes(n_rows: int) -> Int32s:
+    """Return the states of a matcher that knows only the bytes."""
+    states = zeros((n_rows, 4), np.int32)
+    states[ROOT + 1 :, PARENT] = NONE
+    states[: ROOT + 1, PARENT] = states[:256, FALLBACK] = ROOT
+    states[:256, LONGEST] = np.arange(256)
+    return states
+
+
+def _growth(tokens: Strings) -> Growth:
+    text, offsets = tokens
+    last_bytes = text[offsets[1:] - 1]
+    reached = last_bytes.astype(np.int32)
+    return Growth(np.argsort(-np.diff(offsets)), reached, np.empty_like(reached), last_bytes)
 
 
 def best_spellings(
@@ -65,7 +96,8 @@ def best_spellings(
     """Return a row for each piece, with the tokens whose scores have the highest sum."""
     offsets, room = lattice.offsets, _room(lattice)
     ids, id_offsets = np.empty(offsets[-1] - offsets[0], dtype), np.zeros(len(offsets), np.int64)
-    best_paths(lattice, scores, np.empty(room, np.int64), np.empty(room, np.int32), ids, id_offsets)
+    paths = Paths(np.empty(room, np.int64), np.empty(room, np.int32))
+    best_paths(lattice, scores, _batch(), paths, ids, id_offsets)
     return Ragged(ids[: id_offsets[-1]], id_offsets)
 
 
@@ -91,30 +123,48 @@ def expected_counts(
     def add(block: Lattice, own: slice, counts: Int64s) -> None:
         room = _room(block)
         sums = Sums(np.empty(room), np.empty(room, np.int32), np.empty(room))
-        add_expected_counts(block, weights[own], probabilities, sums, counts)
+        add_expected_counts(block, weights[own], probabilities, _batch(), sums, counts)
 
     return _summed(add, lattice, threads)
 
 
-def with_tokens(lattice: Lattice, is_kept: Bools) -> Lattice:
-    """Return the lattice with only some tokens, which are numbered anew. The bytes must be kept."""
+def with_tokens(lattice: Lattice, is_kept: Bools, threads: int | None) -> Lattice:
+    """Turn a lattice into one with only some tokens, which are numbered anew. It is used up.
+
+    The bytes must be kept.
+    """
     heirs = np.where(is_kept, np.arange(len(is_kept)), lattice.shorter)
     while not is_kept[heirs].all():  # until each token has its longest prefix that is kept
         heirs = heirs[heirs]
     numbers = (np.cumsum(is_kept, dtype=np.int32) - 1)[heirs]
-    shorter = np.where(lattice.shorter == NONE, NONE, numbers[lattice.shorter])[is_kept]
-    return Lattice(numbers[lattice.longest], lattice.offsets, shorter, lattice.lengths[is_kept])
+
+    def renumber(block: Lattice, _: slice) -> None:
+        longest = block.longest[block.offsets[0] : block.offsets[-1]]
+        longest[:] = numbers.take(longest)
+
+    list(_map_blocks(lambda: renumber, lattice, threads))
+    kept = np.flatnonzero(is_kept)
+    shorter = numbers.take(lattice.shorter.take(kept))
+    shorter[:256] = NONE
+    return Lattice(lattice.longest, lattice.offsets, shorter, lattice.lengths.take(kept))
 
 
 def with_pieces(lattice: Lattice, is_kept: Bools) -> Lattice:
     """Return the lattice of only some of its pieces."""
     sizes = np.diff(lattice.offsets)
-    longest = lattice.longest[np.repeat(is_kept, sizes)]
+    longest = padded(lattice.longest[:-PADDING][np.repeat(is_kept, sizes)])
     return lattice._replace(longest=longest, offsets=offsets_of(sizes[is_kept]))
 
 
 def _room(lattice: Lattice) -> int:
-    return int(np.diff(lattice.offsets).max(initial=0)) + 1
+    """Return how many nodes a batch or a long piece may have."""
+    return int(np.diff(lattice.offsets).max(initial=BATCH_NODES)) + 1
+
+
+def _batch() -> Batch:
+    # As one array, they would get huge pages, which cost more to clear than a block to walk.
+    starts, ends, tokens = (np.empty(BATCH_NODES * SHORT, np.uint32) for _ in range(3))
+    return Batch(np.empty(BATCH_NODES + PADDING, np.int32), starts, ends, tokens)
 
 
 def _summed(

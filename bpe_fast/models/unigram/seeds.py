@@ -13,6 +13,7 @@ from bpe_fast.arrays import (
     as_pieces,
     offsets_of,
     padded,
+    ranges,
     zeros,
 )
 from bpe_fast.errors import InputError
@@ -25,6 +26,7 @@ from bpe_fast.kernels.unigram.substrings import (
     extend_groups,
 )
 from bpe_fast.models.unigram.lattices import add_counts
+from bpe_fast.models.unigram.scores import are_greatest
 from bpe_fast.options import Options
 from bpe_fast.parallel import interruptible
 from bpe_fast.streaming.counting import TOO_MANY_PIECES
@@ -70,13 +72,14 @@ def _frequent_substrings(
         firsts = places[groups[:, START]]
         starts, stops = byte_at[firsts], byte_at[firsts + length + 1]
         fits = stops - starts <= (max_bytes or np.inf)
-        new = np.column_stack([starts, stops, groups[:, COUNT]])[fits & (stops - starts > 1)]
-        chosen = np.concatenate([chosen, new[new[:, START].argsort()]])
-        chosen = chosen[np.argsort(-chosen[:, COUNT], kind="stable")[:n_most]]
+        new = np.column_stack([starts, stops, groups[:, COUNT]])
+        new = new.compress(fits & (stops - starts > 1), axis=0)
+        chosen = np.concatenate([chosen, new.take(new[:, START].argsort(), axis=0)])
+        chosen = chosen.compress(are_greatest(chosen[:, COUNT], n_most), axis=0)
         if len(chosen) == n_most:
-            min_count = int(chosen[-1, COUNT]) + 1
-        groups = groups[fits & (groups[:, COUNT] >= min_count)]
-    return chosen
+            min_count = int(chosen[:, COUNT].min()) + 1
+        groups = groups.compress(fits & (groups[:, COUNT] >= min_count), axis=0)
+    return chosen.take(np.argsort(-chosen[:, COUNT], kind="stable"), axis=0)
 
 
 def _after_the_bytes(
@@ -86,8 +89,7 @@ def _after_the_bytes(
     values, offsets = pieces.rows
     byte_counts, own = np.zeros(256, np.int64), offsets_of(stops - starts)
     add_counts(Ragged(values[: offsets[-1]], offsets), pieces.counts, byte_counts)
-    places = np.arange(own[-1]) + np.repeat(starts - own[:-1], stops - starts)
-    text = padded(np.append(np.arange(256, dtype=np.uint8), values[places]))
+    text = padded(np.append(np.arange(256, dtype=np.uint8), values[ranges(starts, stops - starts)]))
     tokens = Ragged(text, np.append(np.arange(256), 256 + own))
     return Counted(tokens, np.append(byte_counts, counts))
 

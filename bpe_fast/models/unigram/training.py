@@ -11,6 +11,7 @@ from bpe_fast.models.bpe.vocabulary import MAX_SIZE, Vocabulary
 from bpe_fast.models.unigram import lattices
 from bpe_fast.models.unigram.scores import (
     ONCE,
+    are_greatest,
     log_scores,
     mingram_scores,
     probabilities,
@@ -60,23 +61,19 @@ class _Candidates:
 
     def keep_best(self, worths: Int64s | Float64s, size: int) -> Bools:
         """Keep `size` tokens, the bytes and those of the most worth, and return which they were."""
-        is_kept = np.zeros(len(self), bool)
-        is_kept[_ranked(worths)[:size]] = True
+        is_kept = np.append(np.ones(256, bool), are_greatest(worths[256:], size - 256))
         if not is_kept.all():
-            self._lattice = lattices.with_tokens(self._lattice, is_kept)
+            self._lattice = lattices.with_tokens(self._lattice, is_kept, self._threads)
             self._numbers, self.counts = self._numbers[is_kept], self.counts[is_kept]
         return is_kept
 
     def learned(self, scores: Int64s) -> Learned:
-        order, (text, offsets) = _ranked(self.counts), self._seeds
+        """Return the bytes, and then the others by falling count, the earlier of equals first."""
+        order = np.append(np.arange(256), 256 + np.argsort(-self.counts[256:], kind="stable"))
+        text, offsets = self._seeds
         numbers, whole = self._numbers[order], text.tobytes()
         spans = zip(offsets[numbers].tolist(), offsets[numbers + 1].tolist(), strict=True)
         return Learned([whole[start:stop] for start, stop in spans], scores[order])
-
-
-def _ranked(worths: Int64s | Float64s) -> Int64s:
-    """Return the bytes, and then the other tokens by falling worth, the earlier of equals first."""
-    return np.append(np.arange(256), 256 + np.argsort(-worths[256:], kind="stable"))
 
 
 def learn_unigram(
@@ -98,7 +95,7 @@ def learn_unigram(
                 return candidates.learned(unigram_scores(candidates.counts))
             losses = _losses(smoothed(candidates.counts), parts)
             is_kept = candidates.keep_best(losses, max(size, 256 + (n_tokens - 256) * 3 // 4))
-            parts = lattices.with_tokens(lattices.with_pieces(parts, is_kept), is_kept)
+            parts = lattices.with_tokens(lattices.with_pieces(parts, is_kept), is_kept, 1)
             bar.update(n_tokens - len(candidates))
 
 
@@ -113,11 +110,12 @@ def _losses(counts: Int64s, parts: Lattice) -> Float64s:
 
     The token would give way to its best spelling in `parts`, whose tokens would gain its count.
     """
-    others, offsets = lattices.best_spellings(parts, unigram_scores(counts))
+    scores = unigram_scores(counts)
+    others, offsets = lattices.best_spellings(parts, scores)
     n_others, total = np.diff(offsets), counts.sum()
     new_totals = np.repeat(total + counts * (n_others - 1), n_others)
     new_scores = log_scores((counts[others] + np.repeat(counts, n_others)) / new_totals)
-    drops = unigram_scores(counts) - np.add.reduceat(new_scores, offsets[:-1])
+    drops = scores - np.add.reduceat(new_scores, offsets[:-1])
     return counts.astype(np.float64) * drops
 
 
