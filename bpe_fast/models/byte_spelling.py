@@ -1,5 +1,9 @@
 """How tokenizer.json spells bytes: each as one printable character, the convention of GPT-2."""
 
+from collections import Counter
+
+from bpe_fast.errors import InputError
+
 _PRINTABLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
 _OTHERS = [byte for byte in range(256) if byte not in _PRINTABLE]
 
@@ -26,6 +30,15 @@ def unspell(name: str) -> bytes:
     ' μ'
     """
     return bytes(map(ALPHABET.index, name))
+
+
+def check_distinct(names: list[str]) -> None:
+    """Raise `InputError` if two of the tokens for a tokenizer.json have the same name."""
+    if len(set(names)) < len(names):
+        ((name, _),) = Counter(names).most_common(1)
+        raise InputError(
+            f"two tokens are spelled alike, as {name!r}, which tokenizer.json cannot hold"
+        )
 
 
 # With characters as units, text is spelled as it is, and a byte that is no character by its value.

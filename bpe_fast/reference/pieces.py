@@ -11,6 +11,7 @@ from bpe_fast.models.units import Characters, Unit, Words
 from bpe_fast.pretokenization import unicode
 from bpe_fast.pretokenization.boundaries import BOUNDARY, Boundaries
 from bpe_fast.pretokenization.enclitics import Rule
+from bpe_fast.pretokenization.folding import folded
 from bpe_fast.pretokenization.markers import (
     CAPITAL,
     ESCAPE,
@@ -20,7 +21,7 @@ from bpe_fast.pretokenization.markers import (
     small_letters,
 )
 from bpe_fast.pretokenization.patterns import Pretokenizer
-from bpe_fast.pretokenization.segmenters import Function, Lexicon, folded
+from bpe_fast.pretokenization.segmenters import Function, Lexicon
 from bpe_fast.pretokenization.steps import DropWhiteSpace, Step
 
 Text = str | bytes

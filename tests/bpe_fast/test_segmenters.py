@@ -62,6 +62,25 @@ def test_a_lexicon_matches_across_macrons_case_and_u_and_v(form):
     )
 
 
+@pytest.mark.parametrize("segmenter", [LEXICON, in_twos])
+@pytest.mark.parametrize("at_once", [1, 2, 5])
+def test_pieces_are_cut_alike_in_runs_of_any_length(monkeypatch, segmenter, at_once):
+    monkeypatch.setattr("bpe_fast.pretokenization.segmenters._PIECES_AT_ONCE", at_once)
+    texts = [f"λόγος amābat \u0304ama\u0304bat 😀 {TEXT}".encode() + b" \xce amabat"]
+    assert_equals_reference(texts, texts, 280, {"segmenter": segmenter})
+
+
+def test_a_lexicon_keeps_its_entries_as_they_were_given():
+    given = {"amat": ["", "am", "", "at", ""], "": [], "a b": ("a", " b"), "es": iter("es")}
+    tokenizer = bpe_fast.train("", 256, segmenter=given)
+    given["amat"][1:] = ["a", "mat"]
+    entries = {"amat": ["am", "at"], "": [], "a b": ["a", " b"], "es": ["e", "s"]}
+    assert tokenizer.options.by_name()["segmenter"] == entries
+    assert tokenizer.options == bpe_fast.train("", 256, segmenter=entries).options
+    assert tokenizer.options != bpe_fast.train("", 256, segmenter=entries | {"es": ["es"]}).options
+    assert tokenizer.pretokenize("amat es") == ["am", "at", " e", "s"]
+
+
 def test_a_function_sees_each_word_once_and_nothing_else(tiny_blocks):
     calls, text = Counter(), "arma, arma (Arma) 12 " * 200
     tokenizer = bpe_fast.train(text, 259, segmenter=lambda w: calls.update([w]) or [w])
@@ -120,6 +139,9 @@ def test_a_file_takes_no_segmenter_that_it_was_not_trained_with(tmp_path, segmen
         ({"segmenter": lambda word: None}, "gives None"),
         ({"segmenter": lambda word: [3]}, "list of strings"),
         ({"segmenter": {"tuli": ["fer", "i"]}}, "for 'tuli'"),
+        ({"segmenter": {"am": ["a"], "at": ["m", "at"]}}, "for 'am'"),
+        ({"segmenter": {"amat": "amat"}}, "gives 'amat' for 'amat'"),
+        ({"segmenter": {"amat": [b"amat"]}}, "list of strings"),
         ({"segmenter": "lexicon.tsv"}, "not a str"),
         ({"segmenter": LEXICON, "segment_when": "never"}, "segment_when must be"),
         ({"segment_when": "training"}, "goes with a segmenter"),

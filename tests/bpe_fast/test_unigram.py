@@ -2,8 +2,11 @@
 
 import json
 import math
+import os
 import pickle
 import random
+import subprocess
+import sys
 from itertools import product
 
 import numpy as np
@@ -14,9 +17,14 @@ from hypothesis import strategies as st
 
 import bpe_fast
 from bpe_fast import InputError, Tokenizer, reference
+from bpe_fast.arrays import ragged_of
+from bpe_fast.kernels.unigram.lattice import BATCH_NODES, SHORT
+from bpe_fast.models.unigram import lattices
+from bpe_fast.models.unigram.scores import probabilities, unigram_scores
 from bpe_fast.options import Options
 from bpe_fast.reference import unigram as naive
 from bpe_fast.reference.pieces import cut
+from bpe_fast.reference.plain import BYTES
 from tests.strategies import any_bytes, pretokenizers, small_alphabet_texts, unicode_text
 
 pytestmark = pytest.mark.filterwarnings("ignore:no substring is left")
@@ -81,6 +89,55 @@ def test_a_piece_too_long_for_a_float_equals_the_twin():
     scores = naive.train_unigram([text], 258)
     assert sum(scores[t] for t in naive.best_spelling(text, scores)) / naive.NAT < math.log(5e-324)
     assert_equals_the_twin("unigram", [text], 258, "λόγος", pretokenizer="none")
+
+
+def lattice_of(tokens, pieces):
+    return lattices.TokenFinder(ragged_of(tokens)).lattice(ragged_of(pieces))
+
+
+@settings(max_examples=60)
+@given(st.integers(), st.sampled_from([b"ab", b"\0\1\xfe\xff", bytes(range(256))]))
+def test_the_longest_token_is_found_at_every_byte(seed, alphabet):
+    rng = random.Random(seed)
+    strings = [bytes(rng.choices(alphabet, k=rng.randint(0, 6))) for _ in range(300)]
+    ids = {t: i for i, t in enumerate(dict.fromkeys(filter(None, [*BYTES, *strings[:150]])))}
+    pieces = [*strings[100:], b"".join(strings[:40])]
+    expected = [
+        next(ids[piece[at : at + n]] for n in range(6, 0, -1) if piece[at : at + n] in ids)
+        for piece in pieces
+        for at in range(len(piece))
+    ]
+    assert lattice_of(list(ids), pieces).longest[: len(expected)].tolist() == expected
+
+
+def test_tokens_that_leave_gaps_between_their_states():
+    tokens = [bytes([first, last]) for last in range(256) for first in range(0, 256, 17)]
+    tokens += [b"a" * length + bytes([length]) for length in range(2, 200)]
+    lattice = lattice_of([*BYTES, *tokens], tokens)
+    assert lattice.longest[lattice.offsets[:-1]].tolist() == list(range(256, 256 + len(tokens)))
+
+
+def test_tokens_too_long_to_match_are_refused(monkeypatch):
+    monkeypatch.setattr(lattices, "_MOST_STATES", 2000)
+    with pytest.raises(InputError, match="too many to match: train with max_token_length"):
+        bpe_fast.train(bytes(range(99)), 340, algorithm="mingram", pretokenizer="none")
+
+
+@pytest.mark.parametrize("rare", [b"", b"z" * 100])
+def test_batches_of_short_long_and_improbable_pieces_equal_the_twin(rare):
+    rng = random.Random(0)
+    sizes = [*rng.choices(range(40), k=150), SHORT + 1, 3, SHORT, *rng.choices(range(9), k=30)]
+    pieces = list(dict.fromkeys([*(bytes(rng.choices(b"ab", k=size)) for size in sizes), rare]))
+    assert sum(map(len, pieces[: pieces.index(max(pieces, key=len))])) > BATCH_NODES
+    counts = dict.fromkeys(BYTES, 0) | dict.fromkeys([b"a", b"b", b"aa", b"ab", b"bab"], 1 << 30)
+    tokens, array = list(counts), np.array(list(counts.values()))
+    lattice, weights = lattice_of(tokens, pieces), np.full(len(pieces), naive.ONCE)
+    expected = lattices.expected_counts(lattice, weights, probabilities(array), 1)
+    assert expected.tolist() == list(naive.expected_counts(pieces, counts).values())
+    ids, offsets = lattices.best_spellings(lattice, unigram_scores(array))
+    spellings = [[tokens[i] for i in row] for row in np.split(ids, offsets[1:-1])]
+    scores = naive.scores_of(counts)
+    assert spellings == [naive.best_spelling(piece, scores) for piece in pieces]
 
 
 def all_spellings(piece, tokens):
@@ -178,6 +235,15 @@ def test_a_saved_file_gives_the_same_ids_everywhere(trained, books, tmp_path):
     assert json.loads(path.read_bytes())["padding"]["pad_id"] == 1499
 
 
+@pytest.mark.skipif("TOKENIZERS_1" not in os.environ, reason="TOKENIZERS_1 names no folder")
+def test_tokenizers_1_refuses_a_saved_file(trained, tmp_path):
+    trained.save(path := tmp_path / "t.json")
+    script = "import sys, tokenizers; tokenizers.Tokenizer.from_file(sys.argv[1]).compile()"
+    environment = {**os.environ, "PYTHONPATH": os.environ["TOKENIZERS_1"]}
+    run = subprocess.run([sys.executable, "-c", script, path], env=environment, capture_output=True)
+    assert b"needs a BPE model" in run.stderr
+
+
 @each_algorithm
 @settings(max_examples=30)
 @given(small_alphabet_texts(), st.integers(257, 280), unicode_text, pretokenizers)
@@ -218,7 +284,7 @@ def test_a_new_special_token_keeps_the_other_ids(trained, books, tmp_path):
     assert longer.special_tokens == {"[EOS]": 1499, "<pad>": 1500}
     assert np.array_equal(longer.encode(books[5]), trained.encode(books[5]))
     clash = bpe_fast.train("ab", 257, algorithm="unigram").with_special_token("ab")
-    with pytest.raises(InputError, match="spelled alike"):
+    with pytest.raises(InputError, match="spelled alike, as 'ab'"):
         clash.save(tmp_path / "t.json")
 
 

@@ -52,12 +52,12 @@ def add_expected_counts(
         for piece in range(first, stop):
             rests[unsigned(first_node(lattice, first, piece + 1) - 1)] = 1.0
         _walk_back(batch, n_edges, probabilities, rests)
-        is_too_rare = stop == first
+        needs_scales = stop == first  # as the piece is long
         for piece in range(first, stop):
             node = unsigned(first_node(lattice, first, piece))
             arrivals[node] = weights[unsigned(piece)] / rests[node]
-            is_too_rare |= rests[node] < _LEAST_UNSCALED
-        if seldom(is_too_rare):
+            needs_scales |= rests[node] < _LEAST_UNSCALED
+        if seldom(needs_scales):
             stop = max(stop, first + 1)
             for piece in range(first, stop):
                 _count_with_scales(lattice, piece, weights[piece], probabilities, sums, counts)
@@ -68,6 +68,7 @@ def add_expected_counts(
 
 @inline
 def _walk_back(batch: Batch, n_edges: int, probabilities: Float64s, rests: Float64s) -> None:
+    """Fill the rests of a batch, which start as 1 at the ends of pieces, and as 0 elsewhere."""
     for done in range(n_edges):
         edge = unsigned(n_edges - 1 - done)
         rests[batch.starts[edge]] += probabilities[batch.tokens[edge]] * rests[batch.ends[edge]]
@@ -77,6 +78,7 @@ def _walk_back(batch: Batch, n_edges: int, probabilities: Float64s, rests: Float
 def _walk_forth(
     batch: Batch, n_edges: int, probabilities: Float64s, sums: Sums, counts: Int64s
 ) -> None:
+    """Count the tokens of a batch, given its rests and the arrivals at the starts of pieces."""
     for edge in range(n_edges):
         token, end = batch.tokens[edge], batch.ends[edge]
         arriving = sums.arrivals[batch.starts[edge]] * probabilities[token]

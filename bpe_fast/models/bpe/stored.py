@@ -6,7 +6,7 @@ from bpe_fast.arrays import Json
 from bpe_fast.errors import InputError
 from bpe_fast.models.bpe.live_merges import are_in_order, live_merges
 from bpe_fast.models.bpe.vocabulary import Vocabulary
-from bpe_fast.models.byte_spelling import spell, unspell
+from bpe_fast.models.byte_spelling import check_distinct, spell, unspell
 from bpe_fast.models.units import ABSENT, Unit
 from bpe_fast.streaming.added_tokens import AddedToken
 
@@ -24,9 +24,8 @@ def section_of(vocabulary: Vocabulary) -> Json:
     unmerged_ids = vocabulary.ids[vocabulary.first_special :].tolist()
     for name, token in zip(vocabulary.unmerged, unmerged_ids, strict=True):
         names[token] = name
+    check_distinct(names)
     ids = {name: token for token, name in enumerate(names)}
-    if len(ids) < len(names):
-        raise InputError("two tokens are spelled alike, which tokenizer.json cannot hold")
     named_merges = [[names[left], names[right]] for left, right in merges]
     settings = unit.model_settings | ({"ignore_merges": True} if vocabulary.ignore_merges else {})
     return {"type": "BPE", **settings, "vocab": ids, "merges": named_merges}

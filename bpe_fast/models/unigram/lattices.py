@@ -25,6 +25,7 @@ from bpe_fast.arrays import (
     read_only,
     zeros,
 )
+from bpe_fast.errors import InputError
 from bpe_fast.kernels.unigram.forward_backward import Sums, add_expected_counts
 from bpe_fast.kernels.unigram.lattice import BATCH_NODES, SHORT, Batch, Lattice
 from bpe_fast.kernels.unigram.matching import (
@@ -42,6 +43,7 @@ from bpe_fast.kernels.unigram.viterbi import Paths, best_paths
 from bpe_fast.parallel import interruptible, map_in_order
 
 _BLOCK_BYTES = 1 << 17
+_MOST_STATES = (1 << 31) - 1  # they are numbered in int32
 
 Result = TypeVar("Result")
 
@@ -55,6 +57,11 @@ class TokenFinder:
         self._shorter = np.full(len(self._lengths), NONE, np.int32)
         n_rows, n_used = int(offsets[-1]) + 1024, 0  # which is too few only if states leave gaps
         while not n_used:
+            if n_rows > _MOST_STATES:
+                raise InputError(
+                    f"the tokens come to {offsets[-1]:,} bytes, which is too many to match: "
+                    "train with max_token_length, or with min_frequency=2"
+                )
             states, growth = _states_of_bytes(n_rows), _growth(tokens)
             n_used = build_matcher(read_only(text), offsets, growth, states, self._shorter)
             n_rows *= 2

@@ -9,7 +9,7 @@ import numpy as np
 
 from bpe_fast.arrays import Json
 from bpe_fast.errors import InputError
-from bpe_fast.models.byte_spelling import ALPHABET, spell, unspell
+from bpe_fast.models.byte_spelling import ALPHABET, check_distinct, spell, unspell
 from bpe_fast.models.unigram.scores import NAT, TOKEN_COST
 from bpe_fast.models.unigram.training import Learned
 from bpe_fast.options import Algorithm
@@ -19,7 +19,7 @@ from bpe_fast.streaming.added_tokens import AddedToken
 def section_of(learned: Learned, special_tokens: Collection[str]) -> Json:
     """Return the `model` section of a tokenizer.json for these tokens."""
     names = list(map(spell, learned.tokens))
-    _check_distinct([*names, *special_tokens])
+    check_distinct([*names, *special_tokens])
     vocab = list(map(list, zip(names, (learned.scores / NAT).tolist(), strict=True)))
     return {"type": "Unigram", "unk_id": None, "vocab": vocab, "byte_fallback": False}
 
@@ -42,7 +42,7 @@ def learned_of(section: Json, added: Mapping[AddedToken, int]) -> Learned:
     names, scores = [name for name, _ in section["vocab"]], [score for _, score in section["vocab"]]
     if not _has_our_tokens(section):
         raise InputError("a Unigram's tokens must spell bytes, and start with the 256 bytes")
-    _check_distinct([*names, *(token.content for token in added)])
+    check_distinct([*names, *(token.content for token in added)])
     if not all(-2 * TOKEN_COST < score * NAT <= 0 and score * NAT % 1 == 0 for score in scores):
         raise InputError(f"a Unigram's scores must be multiples of 1/{NAT}, from -200,000 to 0")
     return Learned(list(map(unspell, names)), (np.array(scores) * NAT).astype(np.int64))
@@ -52,8 +52,3 @@ def _has_our_tokens(section: Json) -> bool:
     names = [name for name, _ in section["vocab"]]
     spell_bytes = all(names) and set("".join(names)) <= set(ALPHABET)
     return spell_bytes and names[:256] == list(ALPHABET) and section.get("unk_id") is None
-
-
-def _check_distinct(names: list[str]) -> None:
-    if len(set(names)) < len(names):
-        raise InputError("two tokens are spelled alike, which tokenizer.json cannot hold")

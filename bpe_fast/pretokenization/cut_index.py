@@ -1,0 +1,113 @@
+"""Find where a lexicon cuts the words of a text, with little work in Python for each word."""
+
+from itertools import count, repeat
+from typing import TypeAlias
+
+import numpy as np
+
+from bpe_fast.arrays import Bools, Int64s, Ragged, UInt32s, offsets_of, power_of_two, ranges
+from bpe_fast.pretokenization import unicode
+from bpe_fast.pretokenization.folding import folded_characters
+
+CutRows: TypeAlias = Ragged[Int64s, Int64s]  # for each of some words, rising positions inside it
+
+_SPACE = ord(" ")
+_GOLDEN_RATIO = 0x9E3779B1
+
+
+class CutIndex:
+    """The entries of a lexicon, by their folded words.
+
+    A word gets the cuts on which all the entries agree that fold as it does. If they dispute some,
+    it also gets those of any entry that is spelled exactly as it is.
+    """
+
+    def __init__(self, words: list[str], lengths: Int64s, cuts: CutRows) -> None:
+        self._cuts = cuts
+        plain, starts, folded_cuts = _folded_entries(words, lengths, cuts)
+        keys = unicode.text_of(plain).split(" ")[:-1]
+        self._may_be_listed = np.zeros(power_of_two(16 * len(keys) + 1), bool)
+        self._may_be_listed[self._slots(plain, starts)] = True
+        # Of the entries that fold alike, the first stands for all, with the cuts that they share.
+        self._by_key: dict[str, int] = {}
+        groups = np.fromiter(map(self._by_key.setdefault, keys, count()), np.int64, len(keys))
+        self._agreed = _shared(folded_cuts, groups)
+        has_more = np.diff(cuts.offsets) > np.diff(self._agreed.offsets)[groups]
+        self._with_more_cuts = {words[i]: i for i in np.flatnonzero(has_more).tolist()}
+        self._is_disputed = np.bincount(groups[has_more], minlength=len(keys)) > 0
+
+    def places_in(self, characters: UInt32s, firsts: Int64s) -> Int64s:
+        """Return where to cut a text of words and spaces, given where its words start."""
+        plain, kept = folded_characters(characters)
+        starts = kept.searchsorted(firsts) if len(kept) < len(characters) else firsts
+        is_likely = self._may_be_listed[self._slots(plain, starts)]
+        entries = _numbers_in(self._by_key, _chosen_words(plain, starts, is_likely))
+        listed, entries = np.flatnonzero(is_likely)[entries >= 0], entries[entries >= 0]
+        agreed = kept[_placed(self._agreed, entries, starts[listed])]
+        if not len(disputed := listed[self._is_disputed[entries]]):
+            return agreed
+        is_disputed = np.bincount(disputed, minlength=len(firsts)) > 0
+        own = _numbers_in(self._with_more_cuts, _chosen_words(characters, firsts, is_disputed))
+        return np.union1d(agreed, _placed(self._cuts, own[own >= 0], firsts[disputed][own >= 0]))
+
+    def _slots(self, characters: UInt32s, firsts: Int64s) -> UInt32s:
+        """Hash the words of a text into `_may_be_listed`, which spares most of them a look-up.
+
+        A word's hash is a sum over its pairs of neighbours, to which spaces add nothing.
+        """
+        pairs = (characters - _SPACE) * (np.roll(characters, -1) * _GOLDEN_RATIO)
+        sums = np.add.reduceat((pairs ^ pairs >> 15) * _GOLDEN_RATIO, firsts, dtype=np.uint32)
+        return (sums ^ sums >> 15) & len(self._may_be_listed) - 1
+
+
+def _folded_entries(
+    words: list[str], lengths: Int64s, cuts: CutRows
+) -> tuple[UInt32s, Int64s, CutRows]:
+    """Return the folded words with a space after each, where they start, and their cuts.
+
+    A cut before a diacritic is lost.
+    """
+    starts = offsets_of(lengths + 1)
+    characters = unicode.code_points_of(" ".join([*words, ""]))
+    characters = np.where(characters == _SPACE, 0, characters)  # such an entry matches no word
+    characters[starts[1:] - 1] = _SPACE
+    plain, kept = folded_characters(characters)
+    if len(plain) == len(characters):
+        return plain, starts[:-1], cuts
+    n_cuts, new_starts = np.diff(cuts.offsets), kept.searchsorted(starts[:-1])
+    old_places = np.repeat(starts[:-1], n_cuts) + cuts.values
+    places = kept.searchsorted(old_places)
+    moved = places - np.repeat(new_starts, n_cuts)
+    is_left = (kept[places] == old_places) & (moved > 0)
+    return plain, new_starts, only(Ragged(moved, cuts.offsets), is_left)
+
+
+def _chosen_words(characters: UInt32s, firsts: Int64s, is_chosen: Bools) -> list[str]:
+    """Return some of the words of a text that has only words and spaces."""
+    lengths = np.diff(firsts, append=len(characters))
+    return unicode.text_of(characters[ranges(firsts[is_chosen], lengths[is_chosen])]).split()
+
+
+def _shared(cuts: CutRows, groups: Int64s) -> CutRows:
+    """Return a row g with the cuts that all the rows have whose entry in `groups` is g."""
+    width, sizes = cuts.values.max(initial=0) + 1, np.bincount(groups, minlength=len(groups))
+    pairs = np.repeat(groups, np.diff(cuts.offsets)) * width + cuts.values
+    distinct, counts = np.unique(pairs, return_counts=True)
+    owners, positions = np.divmod(distinct[counts == sizes[distinct // width]], width)
+    return Ragged(positions, offsets_of(np.bincount(owners, minlength=len(groups))))
+
+
+def only(cuts: CutRows, is_kept: Bools) -> CutRows:
+    """Return the same rows with only some of their cuts."""
+    return Ragged(cuts.values[is_kept], offsets_of(is_kept)[cuts.offsets])
+
+
+def _placed(cuts: CutRows, rows: Int64s, starts: Int64s) -> Int64s:
+    """Return the cuts of some rows as places in a text, where their words have these starts."""
+    n_cuts = cuts.offsets[rows + 1] - cuts.offsets[rows]
+    return cuts.values[ranges(cuts.offsets[rows], n_cuts)] + np.repeat(starts, n_cuts)
+
+
+def _numbers_in(numbers: dict[str, int], words: list[str]) -> Int64s:
+    """Return the number of each word, or -1 if it has none."""
+    return np.fromiter(map(numbers.get, words, repeat(-1)), np.int64, len(words))
