@@ -40,15 +40,14 @@ class CutIndex:
         """Return where to cut a text of words and spaces, given where its words start."""
         plain, kept = folded_characters(characters)
         starts = kept.searchsorted(firsts) if len(kept) < len(characters) else firsts
-        is_likely = self._may_be_listed[self._slots(plain, starts)]
-        entries = _numbers_in(self._by_key, _chosen_words(plain, starts, is_likely))
-        listed, entries = np.flatnonzero(is_likely)[entries >= 0], entries[entries >= 0]
+        likely = np.flatnonzero(self._may_be_listed[self._slots(plain, starts)])
+        entries = _numbers_in(self._by_key, words_at(plain, starts[likely]))
+        listed, entries = likely[entries >= 0], entries[entries >= 0]
         agreed = kept[_placed(self._agreed, entries, starts[listed])]
-        if not len(disputed := listed[self._is_disputed[entries]]):
+        if not len(disputed := firsts[listed[self._is_disputed[entries]]]):
             return agreed
-        is_disputed = np.bincount(disputed, minlength=len(firsts)) > 0
-        own = _numbers_in(self._with_more_cuts, _chosen_words(characters, firsts, is_disputed))
-        return np.union1d(agreed, _placed(self._cuts, own[own >= 0], firsts[disputed][own >= 0]))
+        own = _numbers_in(self._with_more_cuts, words_at(characters, disputed))
+        return np.union1d(agreed, _placed(self._cuts, own[own >= 0], disputed[own >= 0]))
 
     def _slots(self, characters: UInt32s, firsts: Int64s) -> UInt32s:
         """Hash the words of a text into `_may_be_listed`, which spares most of them a look-up.
@@ -82,10 +81,11 @@ def _folded_entries(
     return plain, new_starts, only(Ragged(moved, cuts.offsets), is_left)
 
 
-def _chosen_words(characters: UInt32s, firsts: Int64s, is_chosen: Bools) -> list[str]:
-    """Return some of the words of a text that has only words and spaces."""
-    lengths = np.diff(firsts, append=len(characters))
-    return unicode.text_of(characters[ranges(firsts[is_chosen], lengths[is_chosen])]).split()
+def words_at(characters: UInt32s, starts: Int64s) -> list[str]:
+    """Return the words with these starts, in a text in which a space follows each word."""
+    spaces = np.flatnonzero(characters == _SPACE)
+    lengths = spaces[spaces.searchsorted(starts)] + 1 - starts
+    return unicode.text_of(characters[ranges(starts, lengths)]).split(" ")[:-1]
 
 
 def _shared(cuts: CutRows, groups: Int64s) -> CutRows:

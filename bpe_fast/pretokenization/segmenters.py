@@ -24,7 +24,7 @@ from bpe_fast.arrays import (
 )
 from bpe_fast.errors import InputError
 from bpe_fast.pretokenization import unicode
-from bpe_fast.pretokenization.cut_index import CutIndex, CutRows, only
+from bpe_fast.pretokenization.cut_index import CutIndex, CutRows, only, words_at
 from bpe_fast.pretokenization.folding import DIACRITICS
 from bpe_fast.pretokenization.folding import folded as folded
 from bpe_fast.pretokenization.steps import Parts, Step
@@ -101,8 +101,16 @@ class Segmenter(Step):
     def places_in(self, characters: UInt32s, firsts: Int64s) -> Int64s:
         """Return the rising places before which a text is cut, given where each word starts.
 
-        The text's `characters` are only words and spaces.
+        The text's `characters` are only words and spaces, and the last is a space.
         """
+
+    def cuts_in(self, words: list[str]) -> list[Cuts]:
+        """Return, for each word, the characters before which it is cut. None may have a space."""
+        starts = offsets_of(_lengths(words) + 1)
+        places = self.places_in(unicode.code_points_of(" ".join([*words, ""])), starts[:-1])
+        rows = places.searchsorted(starts)
+        cuts = (places - np.repeat(starts[:-1], np.diff(rows))).tolist()
+        return [tuple(cuts[start:stop]) for start, stop in pairwise(rows.tolist())]
 
     @property
     def is_missing(self) -> bool:
@@ -144,7 +152,7 @@ class Function(Segmenter):
         return Function(self.when, lambda word: [word], known=dict(self.known))
 
     def places_in(self, characters: UInt32s, firsts: Int64s) -> Int64s:
-        words = unicode.text_of(characters).split()
+        words = words_at(characters, firsts)
         with self._lock:
             for word in words:
                 if word not in self.known:

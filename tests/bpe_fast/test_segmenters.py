@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import bpe_fast
 from bpe_fast import InputError, Tokenizer, train_further
+from bpe_fast.pretokenization.segmenters import Segmenter
 from tests.bpe_fast.test_units import assert_equals_reference, texts
 from tests.strategies import pretokenizers
 
@@ -79,6 +80,13 @@ def test_a_lexicon_keeps_its_entries_as_they_were_given():
     assert tokenizer.options == bpe_fast.train("", 256, segmenter=entries).options
     assert tokenizer.options != bpe_fast.train("", 256, segmenter=entries | {"es": ["es"]}).options
     assert tokenizer.pretokenize("amat es") == ["am", "at", " e", "s"]
+
+
+def test_the_cuts_of_single_words():
+    words = ["Amabat", "", "\u0304", "a\xa0b", "lauda\u0304bat"]
+    assert Segmenter.of(LEXICON, "always").cuts_in(words) == [(3, 5), (), (), (), (6, 8)]
+    assert Segmenter.of(in_twos, "always").cuts_in(words) == [(2, 4), (), (), (2,), (2, 4, 6, 8)]
+    assert Segmenter.of({}, "always").cuts_in([]) == []
 
 
 def test_a_function_sees_each_word_once_and_nothing_else(tiny_blocks):
