@@ -3,20 +3,30 @@
 import hashlib
 import json
 import threading
-import unicodedata
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache, cached_property
-from itertools import accumulate, chain, compress, pairwise
+from functools import cached_property
+from itertools import accumulate, chain, pairwise
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
-from bpe_fast.arrays import Bools, Json, Ragged, Strings, UInt32s, offsets_of
+from bpe_fast.arrays import (
+    Bools,
+    Int64s,
+    Json,
+    Ragged,
+    Strings,
+    UInt32s,
+    offsets_of,
+)
 from bpe_fast.errors import InputError
 from bpe_fast.pretokenization import unicode
-from bpe_fast.pretokenization.markers import small_letters
+from bpe_fast.pretokenization.cut_index import CutIndex, CutRows, only, words_at
+from bpe_fast.pretokenization.folding import DIACRITICS
+from bpe_fast.pretokenization.folding import folded as folded
 from bpe_fast.pretokenization.steps import Parts, Step
 
 WordSplitter: TypeAlias = Callable[[str], Iterable[str]] | Mapping[str, Sequence[str]]
@@ -26,12 +36,11 @@ Cuts: TypeAlias = tuple[int, ...]  # rising positions inside a word
 FUNCTION = "function"  # what a file has in place of one
 
 _SPACE = ord(" ")
-_DIACRITICS = range(0x300, 0x370)
+_PIECES_AT_ONCE = 1 << 12  # so that their arrays stay in the processor's cache
 NOT_GIVEN = (
     "this tokenizer cuts words by a function, which its file cannot hold: "
     "load it with Tokenizer.load(path, segmenter=that_function)"
 )
-_SAME_LETTERS = {"v": "u", "j": "i", "ſ": "s", "ς": "σ"}
 
 
 def not_given(word: str) -> Iterable[str]:
@@ -65,25 +74,43 @@ class Segmenter(Step):
         )
 
     def apply(self, pieces: Strings) -> Parts:
-        text, offsets = pieces.values[: pieces.offsets[-1]], pieces.offsets
-        separated = np.insert(text, offsets[1:], _SPACE)
+        text, offsets = pieces
+        firsts = range(0, len(offsets), _PIECES_AT_ONCE)
+        runs = (Ragged(text, offsets[first : first + _PIECES_AT_ONCE + 1]) for first in firsts)
+        places = np.concatenate(list(map(self._byte_places, runs)))
+        following = offsets.searchsorted(places)
+        groups = offsets_of(1 + np.bincount(following - 1, minlength=len(offsets) - 1))
+        return Ragged(Ragged(text, np.insert(offsets, following, places)), groups)
+
+    def _byte_places(self, pieces: Strings) -> Int64s:
+        """Return the rising places in `pieces.values` before which a run of pieces is cut."""
+        text, offsets = pieces
+        ends = offsets[1:] - offsets[0]
+        separated = np.insert(text[offsets[0] : offsets[-1]], ends, _SPACE)
         characters = unicode.code_points_of(str(separated.data, "utf-8", "surrogateescape"))
         in_word = _in_word(characters)
-        words = unicode.text_of(np.where(in_word, characters, _SPACE)).split()
-        cuts = self.cuts_in(words)
-        n_cuts = np.fromiter(map(len, cuts), np.int64, len(cuts))
         firsts = np.flatnonzero(in_word & ~np.roll(in_word, 1))
-        chosen = np.repeat(firsts, n_cuts) + np.fromiter(chain.from_iterable(cuts), np.int64)
-
-        places = unicode.byte_positions(characters)[chosen].astype(np.int64)
-        owners = (offsets + np.arange(len(offsets))).searchsorted(places) - 1
-        n_parts = 1 + np.bincount(owners, minlength=len(offsets) - 1)
-        parts = Ragged(pieces.values, np.insert(offsets, owners + 1, places - owners))
-        return Ragged(parts, offsets_of(n_parts))
+        only_words = (characters - _SPACE) * in_word + _SPACE  # `where` is slower, as it branches
+        places = self.places_in(only_words, firsts)
+        wide = np.flatnonzero(characters >= 0x80)
+        further_bytes = unicode.byte_positions(characters[wide]) - np.arange(len(wide) + 1)
+        places += further_bytes[wide.searchsorted(places)]
+        return offsets[0] + places - (ends + np.arange(len(ends))).searchsorted(places)
 
     @abstractmethod
+    def places_in(self, characters: UInt32s, firsts: Int64s) -> Int64s:
+        """Return the rising places before which a text is cut, given where each word starts.
+
+        The text's `characters` are only words and spaces, and the last is a space.
+        """
+
     def cuts_in(self, words: list[str]) -> list[Cuts]:
-        """Return, for each word, the characters before which it is cut."""
+        """Return, for each word, the characters before which it is cut. None may have a space."""
+        starts = offsets_of(_lengths(words) + 1)
+        places = self.places_in(unicode.code_points_of(" ".join([*words, ""])), starts[:-1])
+        rows = places.searchsorted(starts)
+        cuts = (places - np.repeat(starts[:-1], np.diff(rows))).tolist()
+        return [tuple(cuts[start:stop]) for start, stop in pairwise(rows.tolist())]
 
     @property
     def is_missing(self) -> bool:
@@ -124,12 +151,14 @@ class Function(Segmenter):
         """Return a step that cuts only the words that this one knows already."""
         return Function(self.when, lambda word: [word], known=dict(self.known))
 
-    def cuts_in(self, words: list[str]) -> list[Cuts]:
+    def places_in(self, characters: UInt32s, firsts: Int64s) -> Int64s:
+        words = words_at(characters, firsts)
         with self._lock:
             for word in words:
                 if word not in self.known:
                     self.known[word] = cuts_between(_checked(word, self.function(word)))
-        return list(map(self.known.__getitem__, words))
+        cuts = list(map(self.known.__getitem__, words))
+        return np.repeat(firsts, _lengths(cuts)) + np.fromiter(chain.from_iterable(cuts), np.int64)
 
     def options(self) -> Iterable[tuple[str, Any]]:
         return [("segmenter", FUNCTION), ("segment_when", self.when)]
@@ -145,48 +174,60 @@ class Function(Segmenter):
         return type(self), (self.when, self.function, self.is_recorded, known)
 
 
-@dataclass(frozen=True, init=False)
 class Lexicon(Segmenter):
     """Cuts the words that a mapping lists, however they are spelled, and leaves others whole.
 
     A word that is listed as it stands is cut as its entry says. Any other is cut where all the
     entries agree that differ from it only by what `folded` ignores.
-
-    Attributes:
-        entries: The parts of each word.
     """
 
-    entries: dict[str, list[str]] = field(hash=False, repr=False)
-    _exact: dict[str, Cuts] = field(compare=False, repr=False)
-    _agreed: dict[str, Cuts] = field(compare=False, repr=False)  # by folded word, and its positions
-
     def __init__(self, when: SegmentWhen, mapping: Mapping[str, Sequence[str]]) -> None:
-        entries = {word: _checked(word, parts) for word, parts in mapping.items()}
-        exact = {word: cuts_between(parts) for word, parts in entries.items() if " " not in word}
-        agreed: dict[str, Cuts] = {}
-        for (word, cuts), key in zip(exact.items(), folded(list(exact)), strict=True):
-            if len(key) < len(word):
-                cuts = _without_diacritics(word, cuts)
-            agreed[key] = tuple(c for c in agreed[key] if c in cuts) if key in agreed else cuts
-        vars(self).update(when=when, entries=entries, _exact=exact, _agreed=agreed)
+        super().__init__(when)
+        self._words = list(mapping)
+        self._cuts, lengths = _cuts_of_entries(self._words, list(mapping.values()))
+        self._index = CutIndex(self._words, lengths, self._cuts)
+
+    @cached_property
+    def entries(self) -> dict[str, list[str]]:
+        """The parts of each word."""
+        cuts, spans = self._cuts.values.tolist(), pairwise(self._cuts.offsets.tolist())
+        rows = zip(self._words, spans, strict=True)
+        return {word: parts_at(word, cuts[a:b]) if word else [] for word, (a, b) in rows}
 
     @cached_property
     def digest(self) -> str:
         """A hash of the entries, whatever their order."""
         return hashlib.sha256(json.dumps(self.entries, sort_keys=True).encode()).hexdigest()
 
-    def cuts_in(self, words: list[str]) -> list[Cuts]:
-        keys = folded(words)
-        found: list[Cuts] = [()] * len(words)
-        for i in compress(range(len(words)), map(self._agreed.__contains__, keys)):
-            word, agreed = words[i], self._agreed[keys[i]]
-            if len(keys[i]) < len(word):
-                agreed = tuple(map(_kept_positions(word).__getitem__, agreed))
-            found[i] = self._exact.get(word, agreed)
-        return found
+    def places_in(self, characters: UInt32s, firsts: Int64s) -> Int64s:
+        return self._index.places_in(characters, firsts)
 
     def options(self) -> Iterable[tuple[str, Any]]:
         return [("segmenter", self.entries), ("segment_when", self.when)]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Lexicon) and self.options() == other.options()
+
+    def __hash__(self) -> int:
+        return hash((self.when, len(self._words)))
+
+
+def _cuts_of_entries(words: list[str], listed: list[Sequence[str]]) -> tuple[CutRows, Int64s]:
+    """Return each word's cuts and length, given its parts, or raise as `_checked` does."""
+    if set(map(type, listed)) <= {list, tuple}:
+        parts, firsts = list(chain.from_iterable(listed)), offsets_of(_lengths(listed))
+        with suppress(TypeError):
+            starts = offsets_of(_lengths(parts))
+            word_starts = offsets_of(_lengths(words))
+            if "".join(parts) == "".join(words) and np.array_equal(starts[firsts], word_starts):
+                in_word = starts[:-1] - np.repeat(word_starts[:-1], np.diff(firsts))
+                is_cut = (in_word > 0) & (np.diff(starts) > 0)
+                return only(Ragged(in_word, firsts), is_cut), np.diff(word_starts)
+    return _cuts_of_entries(words, list(map(_checked, words, listed)))
+
+
+def _lengths(rows: Sequence[Sized]) -> Int64s:
+    return np.fromiter(map(len, rows), np.int64, len(rows))
 
 
 def cuts_between(parts: list[str]) -> Cuts:
@@ -199,47 +240,14 @@ def parts_at(word: str, cuts: Iterable[int]) -> list[str]:
     return [word[start:stop] for start, stop in pairwise([0, *cuts, len(word)])]
 
 
-def folded(words: list[str]) -> list[str]:
-    """Return each word in small letters, without diacritics, and with u for v and i for j.
-
-    No word may have a space in it.
-
-    >>> folded(["Jūstitiaque", "Ὁδός", "vi\\u0304s"])
-    ['iustitiaque', 'οδοσ', 'uis']
-    """
-    characters = unicode.code_points_of(" ".join(words))
-    kept = characters[(characters < _DIACRITICS.start) | (characters >= _DIACRITICS.stop)]
-    return unicode.text_of(_plain_letters()[kept]).split(" ") if words else []
-
-
-@cache
-def _plain_letters() -> UInt32s:
-    """Return the code point to which `folded` takes each one. It follows Unicode 3.2 for good."""
-    table = np.arange(len(unicode.is_letter()), dtype=np.uint32)
-    for code_point in np.flatnonzero(unicode.is_letter()[:0x2000]).tolist():
-        base, *marks = list(unicodedata.ucd_3_2_0.normalize("NFD", chr(code_point)))
-        if all(ord(mark) in _DIACRITICS for mark in marks):
-            small = small_letters().get(base, base)
-            table[code_point] = ord(_SAME_LETTERS.get(small, small))
-    return table
-
-
-def _kept_positions(word: str) -> list[int]:
-    """Return where in a word each character of its folded form stands."""
-    return [i for i, character in enumerate(word) if ord(character) not in _DIACRITICS]
-
-
-def _without_diacritics(word: str, cuts: Cuts) -> Cuts:
-    """Return a word's cuts as positions in its folded form. One before a diacritic is lost."""
-    return tuple(i for i, position in enumerate(_kept_positions(word)) if i and position in cuts)
-
-
 def _in_word(characters: UInt32s) -> Bools:
     """Return whether each character is a letter, or a combining mark that follows one."""
-    is_letter, is_mark = unicode.is_letter()[characters], unicode.is_mark()[characters]
-    if not is_mark.any():
-        return is_letter
-    return is_letter[np.maximum.accumulate(np.where(is_mark, 0, np.arange(len(characters))))]
+    in_word = unicode.is_letter().take(characters)
+    others = np.flatnonzero(~in_word & (characters >= DIACRITICS.start))
+    marks = others[unicode.is_mark()[characters[others]]]
+    starts_run = np.diff(marks, prepend=-2) > 1
+    in_word[marks] = in_word[np.maximum.accumulate(marks * starts_run) - 1]  # a space ends the text
+    return in_word
 
 
 def _checked(word: str, parts: Iterable[str]) -> list[str]:
