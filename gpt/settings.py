@@ -13,7 +13,7 @@ from bpe_fast.errors import InputError
 # These exponents are fitted to a random search, which docs/training.md describes.
 _POWERS = {
     "batch_size": (0.3, 0),
-    "matrix_lr": (-0.1, -0.3),
+    "matrix_lr": (-0.05, -0.3),
     "embedding_lr": (0, 0),
     "head_lr": (-0.1, -0.8),
     "weight_decay": (0, 0),
@@ -268,7 +268,16 @@ PRESETS = {
     "tiny": _tuned(
         Shape(2, 2, 128),
         256,
-        Recipe(240, 32, matrix_lr=0.03, embedding_lr=0.6, head_lr=0.01, momentum=0.8),
+        Recipe(
+            240,
+            32,
+            matrix_lr=0.03,
+            embedding_lr=0.3,
+            head_lr=0.01,
+            momentum=0.92,
+            betas=(0.6, 0.98),
+            weight_decay=0.03,
+        ),
     ),
     "small": _tuned(Shape(4, 4, 256), 512, Recipe(2000, 32, head_lr=0.004)),
     "medium": _tuned(Shape(6, 6, 384), 1024, Recipe(2000, 64, head_lr=0.003)),
