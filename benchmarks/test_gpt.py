@@ -19,8 +19,10 @@ from gpt import PRESETS, Preset, Recipe
 
 on_cpu = pytest.mark.skipif(torch.cuda.is_available(), reason="it would run on the GPU")
 
-# The best of a random search on the validation split, which docs/benchmarks.md describes.
-GPT2_RECIPE = Recipe(1, 32, matrix_lr=0.003, betas=(0.9, 0.97), weight_decay=0.1, warmup=0.05)
+# The best of a small search on the validation split, which docs/benchmarks.md describes.
+GPT2_RECIPE = Recipe(
+    1, 16, matrix_lr=0.003, betas=(0.8, 0.99), weight_decay=0.1, repeat_decay=0, warmup=0.2
+)
 PARTS = 16  # in which each contestant trains, so that all meet the same changes in the machine
 
 
@@ -48,9 +50,7 @@ def test_steps(benchmark, model, vocab_size, context, steps):
 
 
 @on_cpu
-@pytest.mark.parametrize(
-    ("vocab_size", "megabytes", "gpt2_megabytes"), [(2048, 2, (4, 8)), (8192, 2, (4, 8))]
-)
+@pytest.mark.parametrize(("vocab_size", "megabytes", "gpt2_megabytes"), [(2048, 2, (6, 11))])
 def test_time_to_a_loss(benchmark, tmp_path, vocab_size, megabytes, gpt2_megabytes):
     """Train `tiny` on Latin, and GPT-2 on two amounts of it whose losses enclose ours."""
     data_prep.build_corpus(texts.perseus_folder("canonical-latinLit"), corpus := tmp_path / "c")

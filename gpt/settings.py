@@ -9,15 +9,9 @@ from typing import Any, Literal
 
 from bpe_fast.errors import InputError
 
-# A setting's best value is a power of the amount of text, times a power of the model's width.
-# These exponents are fitted to a random search, which docs/training.md describes.
-_POWERS = {
-    "batch_size": (0.3, 0),
-    "matrix_lr": (-0.05, -0.3),
-    "embedding_lr": (0, 0),
-    "head_lr": (-0.1, -0.8),
-    "weight_decay": (0, 0),
-}
+# Each setting follows a power of the amount of text, times a power of the model's width.
+# docs/training.md says what these exponents rest on.
+_POWERS = {"batch_size": (0.3, 0), "matrix_lr": (-0.05, -0.3), "head_lr": (-0.1, -1)}
 _SMALLEST_BATCH = 8  # below which steps cost more time than they gain
 
 
@@ -198,7 +192,7 @@ class Recipe:
             width: How many times as wide the new model is.
 
         Returns:
-            A recipe with other steps, batch size, learning rates and weight decay.
+            A recipe with other steps, batch size and learning rates.
 
         Example:
             >>> import gpt
@@ -260,12 +254,12 @@ class Preset:
     follows_budget: bool = False
 
 
-def _tuned(shape: Shape, context: int, recipe: Recipe) -> Preset:
+def _scalable(shape: Shape, context: int, recipe: Recipe) -> Preset:
     return Preset(shape, recipe, context, follows_budget=True)
 
 
 PRESETS = {
-    "tiny": _tuned(
+    "tiny": _scalable(
         Shape(2, 2, 128),
         256,
         Recipe(
@@ -279,9 +273,9 @@ PRESETS = {
             weight_decay=0.03,
         ),
     ),
-    "small": _tuned(Shape(4, 4, 256), 512, Recipe(2000, 32, head_lr=0.004)),
-    "medium": _tuned(Shape(6, 6, 384), 1024, Recipe(2000, 64, head_lr=0.003)),
-    "large": _tuned(Shape(12, 12, 768), 2048, Recipe(2000, 128, accumulation=4, head_lr=0.002)),
+    "small": _scalable(Shape(4, 4, 256), 512, Recipe(2000, 32, head_lr=0.004)),
+    "medium": _scalable(Shape(6, 6, 384), 1024, Recipe(2000, 64, head_lr=0.003)),
+    "large": _scalable(Shape(12, 12, 768), 2048, Recipe(2000, 128, accumulation=4, head_lr=0.002)),
     "baseline": Preset(
         Shape(16, 16, 128, dropout=0.2, classic=True),
         Recipe(

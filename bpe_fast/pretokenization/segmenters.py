@@ -26,7 +26,6 @@ from bpe_fast.errors import InputError
 from bpe_fast.pretokenization import unicode
 from bpe_fast.pretokenization.cut_index import CutIndex, CutRows, only, words_at
 from bpe_fast.pretokenization.folding import DIACRITICS
-from bpe_fast.pretokenization.folding import folded as folded
 from bpe_fast.pretokenization.steps import Parts, Step
 
 WordSplitter: TypeAlias = Callable[[str], Iterable[str]] | Mapping[str, Sequence[str]]

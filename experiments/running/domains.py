@@ -29,6 +29,7 @@ from experiments.running.loading import (
 from experiments.running.scoring import held_out_losses
 from experiments.running.source import grouped_corpus
 from experiments.running.tokens import StudyArrays, open_arrays
+from experiments.tokenization.excerpts import Excerpts
 from experiments.tokenization.interface import is_lossless_on
 from gpt.device import DeviceName, choose_device
 
@@ -86,10 +87,10 @@ def score_study(
     if runs := [folder / "runs" / run for run in marks if run not in header["runs"]]:
         by_tokens = _by_tokens(folder, runs)
         training = _training_text(open_arrays(next(iter(by_tokens))))
-        rows, header["scored"] = _rows_to_score(other, runs[0], training, held_out_bytes)
+        rows, excerpts, header["scored"] = _rows_to_score(other, runs[0], training, held_out_bytes)
         with progress_bar(progress, f"Scoring {path.stem}", " runs", len(runs)) as bar:
             for alike in by_tokens.values():
-                for table in _sums_of_runs(alike, rows, segmenter, device):
+                for table in _sums_of_runs(alike, rows, excerpts, segmenter, device):
                     sums = pa.concat_tables([sums, table])
                     bar.update()
                 header["runs"] |= {run.name: marks[run.name] for run in alike}
@@ -154,8 +155,8 @@ def _training_text(arrays: StudyArrays) -> pa.ChunkedArray:
 
 def _rows_to_score(
     corpus: pa.Table, run: Path, training: pa.ChunkedArray, n_bytes: int | None
-) -> tuple[pa.Table, dict[str, int]]:
-    """Return the text of `corpus` to score, as `held_out.rows_of` gives it, and its sizes.
+) -> tuple[pa.Table, Excerpts, dict[str, int]]:
+    """Return the text of `corpus` to score, as rows and as `Excerpts`, and its sizes.
 
     It is normalised as the corpus of `run` was, and has no passage of the `training` text.
     """
@@ -167,11 +168,16 @@ def _rows_to_score(
     rows = held_out.rows_of(pa.table(columns | {"split": pa.repeat(_SPLIT, len(corpus))}), spans)
     n_groups = len(corpus["group"].take(spans[:, 0]).unique())
     n_scored = int((spans[:, 2] - spans[:, 1]).sum())
-    return rows, {"bytes": n_scored, "groups": n_groups, "repeated_bytes": repeated_bytes}
+    sizes = {"bytes": n_scored, "groups": n_groups, "repeated_bytes": repeated_bytes}
+    return rows, Excerpts.of(rows, pa.table(columns)), sizes
 
 
 def _sums_of_runs(
-    runs: Sequence[Path], rows: pa.Table, segmenter: RunSegmenter, device: DeviceName
+    runs: Sequence[Path],
+    rows: pa.Table,
+    excerpts: Excerpts,
+    segmenter: RunSegmenter,
+    device: DeviceName,
 ) -> Iterator[pa.Table]:
     """Encode the `rows` once, and yield the sums by group of each of the runs of one tokenizer.
 
@@ -188,7 +194,10 @@ def _sums_of_runs(
         return
     with tempfile.TemporaryDirectory() as scratch:
         with asking_for_the_segmenter(runs[0]):
-            arrays = TokenArrays.write(scratch, rows, tokenizer)
+            ids = None
+            if "boundary" in tokenizer.markers:
+                ids = excerpts.own_ids(tokenizer, tokenizer.encode_stream(excerpts.texts))
+            arrays = TokenArrays.write(scratch, rows, tokenizer, encoded=ids)
         try:
             for run in runs:
                 model = model_of(run, tokenizer, device)

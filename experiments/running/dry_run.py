@@ -23,6 +23,7 @@ from experiments.study import Study
 from experiments.tokenization.arms import arms_of, tokenizers_of
 from experiments.tokenization.lossy import warn_of_lossy_arms
 from gpt.device import DeviceName, choose_device, clock
+from gpt.memory import keeping_freed_memory
 from gpt.trainer import Trainer
 
 _SAMPLE_BYTES = 300_000  # of training text, on which bytes per token are estimated
@@ -125,9 +126,11 @@ def _step_seconds(run: Run, size: Size, device: torch.device) -> float:
     scored = gpt.Windows(batch, batch, mean_length=size.mean_length).scored(rows, size.context)
     trainer = Trainer(model, size.recipe, scored, compiled=False)
     times = []
-    for step in range(3):  # the first allocates memory, so it is not timed
-        trainer.step(batch, step)
-        times.append(clock(model.device))
+    with keeping_freed_memory():
+        # The first allocates memory, so it is not timed. On a GPU, only the fourth is a replay.
+        for step in range(4 if device.type == "cuda" else 3):
+            trainer.step(batch, step)
+            times.append(clock(model.device))
     return float(np.diff(times).min())
 
 

@@ -13,7 +13,8 @@ from typing import NamedTuple, TypeAlias
 import yaml
 
 from bpe_fast.errors import InputError
-from bpe_fast.pretokenization.segmenters import folded, parts_at
+from bpe_fast.pretokenization.folding import folded
+from bpe_fast.pretokenization.segmenters import parts_at
 
 CREDIT = (
     "These stems and endings are derived by rule, and nobody has checked them. They come from "

@@ -13,8 +13,9 @@ import regex
 from bpe_fast import Tokenizer
 from bpe_fast.arrays import Float64s, Int64s, offsets_of
 from bpe_fast.errors import InputError
+from bpe_fast.pretokenization.folding import folded
 from bpe_fast.pretokenization.patterns import PRETOKENIZERS
-from bpe_fast.pretokenization.segmenters import Lexicon, folded
+from bpe_fast.pretokenization.segmenters import Lexicon
 from bpe_fast.storage import StrPath
 from bpe_fast.streaming.counting import TrainingText
 from experiments.reporting.tables import Columns

@@ -105,7 +105,20 @@ def test_a_long_text_scores_as_it_did_in_the_study(runs, corpus):
     text = data_prep.split_of(data_prep.open_corpus(corpus), "test")["text"][0].as_py()
     bits = experiments.score(runs["words"], text, per_token=True)["bits"].to_numpy()
     losses = pq.read_table(runs["words"] / "losses.parquet").filter(pc.field("split") == "test")
-    assert bits[:300] * math.log(2) == pytest.approx(losses["loss"].to_numpy()[:300], rel=1e-3)
+    ours, stored = bits[:300] * math.log(2), losses["loss"].to_numpy()[:300]
+    assert ours == pytest.approx(stored, rel=0.01)  # a study may score in bfloat16
+    assert ours.mean() == pytest.approx(stored.mean(), rel=0.003)
+
+
+def test_excerpts_of_another_corpus_get_the_boundary_markers_of_a_study(corpus, tmp_path):
+    one_step = experiments.Budget(1, "steps")
+    study = experiments.Study([300], ["words+boundary"], budget=one_step, held_out_bytes=3000)
+    run = experiments.sweep(corpus, tmp_path / "study", study)["run"][0].as_py()
+    test = data_prep.split_of(data_prep.open_corpus(corpus), "test")
+    storage.write_arrow(test, tmp_path / "test.arrow")
+    sums = experiments.score_study(tmp_path / "study", tmp_path / "test.arrow", held_out_bytes=3000)
+    losses = pq.read_table(tmp_path / "study/runs" / run / "losses.parquet")
+    assert sum(sums["n_tokens"].to_pylist()) == len(losses.filter(pc.field("split") == "test"))
 
 
 def test_the_studys_own_training_and_test_text_gives_its_test_loss(study, corpus, tmp_path):

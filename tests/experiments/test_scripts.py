@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 import gpt
-from experiments import pretokenization, scaling, vocab_size
+from experiments import pretokenization, rates, scaling, vocab_size
 from experiments.stored import read_results
 from experiments.tokenization.arms import arms_of
 from tests.gpt.fake_gpus import install_gpus
@@ -34,6 +34,22 @@ def script(capsys, tmp_path, monkeypatch):
 def test_each_declares_a_study_of_three_seeds(module, scale, language):
     study = module.study(scale, language)
     assert study.seeds == 3 and arms_of(study.arms)[0].name == "words"
+
+
+@pytest.mark.parametrize("scale", ["cpu", "gpu"])
+def test_each_model_reads_the_text_that_its_name_gives(scale):
+    for name, preset in rates.study(scale, "lat").presets.items():
+        n_bytes = preset.recipe.steps * preset.recipe.batch_size * preset.context
+        assert name.endswith(f"-{round(n_bytes / 1e6)}MB")
+
+
+def test_a_script_takes_further_arms(script, corpus, monkeypatch):
+    def sweep(corpus, output, study, **_):
+        print(*(arm.name for arm in arms_of(study.arms)))
+        sys.exit()
+
+    monkeypatch.setattr("experiments.sweep", sweep)
+    assert script("vocab_size", corpus, "--also=none", "--also=gpt4") == "words none gpt4\n"
 
 
 def test_a_script_takes_a_folder_of_text(script, books, tmp_path):

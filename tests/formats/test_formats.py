@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
+import torch
 
 import bpe_fast
 import data_prep
@@ -46,7 +47,8 @@ def test_a_model_and_its_checkpoint(stored, expected):
         np.testing.assert_allclose(gpt.token_losses(model, IDS), expected["classic_losses"], 1e-4)
 
 
-def test_a_run_scores_as_it_did_and_writes(stored, expected):
+def test_a_run_scores_as_it_did_and_writes(stored, expected, monkeypatch):
+    monkeypatch.setattr("experiments.running.scoring.training_dtype", lambda device: torch.float32)
     run, corpus = stored / "run", data_prep.open_corpus(stored / "corpus.arrow")
     tokenizer = bpe_fast.Tokenizer.load(run / "tokenizer.json")
     arrays = bpe_fast.TokenArrays.write(stored / "again", corpus, tokenizer)

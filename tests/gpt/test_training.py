@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from itertools import islice
@@ -8,6 +9,7 @@ import torch
 
 import gpt
 from bpe_fast.errors import InputError
+from gpt import compiling
 from tests.gpt import small_run
 from tests.gpt.conftest import needs_cuda
 from tests.gpt.small_run import CYCLE, trained
@@ -115,3 +117,44 @@ def test_running_out_of_memory_names_the_setting(device, monkeypatch):
 def test_settings_that_numpy_or_torch_would_refuse_are_the_users_mistake(options, message):
     with pytest.raises(InputError, match=message):
         trained("cpu", **options)
+
+
+@pytest.mark.parametrize("text", [0.01, 1, 4, 19])
+def test_a_scaled_recipe_reads_that_much_text(text):
+    recipe = gpt.Recipe(1000, 32, accumulation=12)
+    scaled = recipe.scaled(text=text)
+    assert scaled.steps * scaled.batch_size == pytest.approx(text * 32_000, abs=scaled.batch_size)
+    assert np.sign(scaled.batch_size - 32) == np.sign(text - 1) and scaled.batch_size >= 12
+    assert np.sign(recipe.head_lr - scaled.head_lr) == np.sign(text - 1)
+    assert recipe.scaled(width=2).head_lr == recipe.head_lr / 2
+
+
+@pytest.mark.parametrize("lack", ["g++", "Python.h"])
+def test_without_its_tools_compiling_is_off_or_refused(monkeypatch, tmp_path, lack):
+    monkeypatch.delenv("CXX", raising=False)
+    monkeypatch.setattr("shutil.which", lambda name: None if name == lack else name)
+    if lack == "Python.h":
+        monkeypatch.setattr("sysconfig.get_path", lambda name: tmp_path)
+    assert not compiling.is_worthwhile(gpt.Shape(2, 2, 128), 10**9, 1e12, torch.device("cpu"))
+    with pytest.raises(InputError, match=f"compiling needs .*{re.escape(lack)}"):
+        trained("cpu", compiled=True)
+
+
+def test_a_gpu_compiles_for_many_launches_even_of_little_arithmetic(monkeypatch):
+    monkeypatch.setattr("gpt.compiling.missing_tool", lambda device: None)
+    shape, gpu = gpt.PRESETS["baseline"].shape, torch.device("cuda")
+    assert compiling.is_worthwhile(shape, 20_000, 20_000, gpu)
+    assert not compiling.is_worthwhile(shape, 100, 20_000, gpu)
+
+
+def test_a_gpu_without_triton_does_not_compile(monkeypatch):
+    if compiling.missing_tool(torch.device("cpu")):
+        pytest.skip("torch cannot compile here")
+    monkeypatch.setattr("gpt.compiling.find_spec", lambda name: None)
+    assert "triton" in compiling.missing_tool(torch.device("cuda"))
+
+
+def test_adamw_does_not_warn_of_the_steps_before_a_graph(monkeypatch):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    monkeypatch.setattr("torch.cuda.is_current_stream_capturing", lambda: False)
+    assert trained("cpu", recipe={"steps": 2})[1][-1]["step"] == 2  # a warning would be an error
