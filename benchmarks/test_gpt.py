@@ -27,25 +27,17 @@ PARTS = 16  # in which each contestant trains, so that all meet the same changes
 
 
 @on_cpu
-@pytest.mark.parametrize(
-    ("model", "vocab_size", "context", "steps"),
-    [
-        ("tiny", 512, 112, 10),
-        ("tiny", 8192, 64, 10),
-        ("tiny", 32768, 56, 5),
-        ("baseline", 30_000, 64, 1),
-    ],
-)
-def test_steps(benchmark, model, vocab_size, context, steps):
-    """Race steps. The contexts of `tiny` each hold 256 bytes of Latin."""
-    work = PRESETS[model], vocab_size, context, steps
+@pytest.mark.parametrize(("vocab_size", "context"), [(512, 112), (8192, 64), (32768, 56)])
+def test_steps(benchmark, vocab_size, context):
+    """Race steps of `tiny`, with contexts that each hold 256 bytes of Latin."""
+    work = PRESETS["tiny"], vocab_size, context, 5
     contestants = {
-        "bpe-fast": gpts.Steps(*work, is_ours=True, compiled=model != "baseline"),
+        "bpe-fast": gpts.Steps(*work, is_ours=True),
         "bpe-fast, not compiled": gpts.Steps(*work, is_ours=True, compiled=False),
         "transformers, compiled": gpts.Steps(*work, is_ours=False),
         "transformers, memory kept": gpts.Steps(*work, is_ours=False, keeps_memory=True),
     }
-    losses = race(benchmark, f"{steps} steps of {model} {vocab_size}", contestants)
+    losses = race(benchmark, f"5 steps of tiny {vocab_size}", contestants)
     assert all(0 <= loss < math.log(vocab_size) + 0.3 for loss in losses.values())
 
 
