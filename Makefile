@@ -64,7 +64,7 @@ gpu-bench:
 gpu-kit/unpacked:
 	$(PYTHON) -m pip install --quiet --no-deps --no-index --find-links gpu-kit --target $@ \
 		--requirement benchmarks/gpu-kit.txt pydantic-core
-	$(PYTHON) -m tarfile --extract gpu-kit/corpus.tar.xz $@
+	$(PYTHON) -m tarfile --filter data --extract gpu-kit/corpus.tar.xz $@
 
 $(VENV)/.base: setup.cfg constraints.txt
 	$(PYTHON) -m venv $(VENV)
