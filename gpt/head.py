@@ -6,6 +6,7 @@ made, used and dropped one block of rows at a time, always in the same memory.
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
 
 import torch
 from torch import Tensor, nn
@@ -33,7 +34,6 @@ class Head:
         at_once = _LOGITS_AT_ONCE_ON_A_CPU if layer.weight.is_cpu else _LOGITS_AT_ONCE_ON_A_GPU
         n_blocks = math.ceil(most_rows / max(at_once // padded, _FEWEST_ROWS)) or 1
         self._matrix = layer.weight.new_zeros(padded, layer.in_features, dtype=dtype)
-        self._by_matrix = torch.zeros_like(self._matrix)
         self._logits = self._matrix.new_empty(math.ceil(most_rows / n_blocks) or 1, padded)
         self._row_numbers = torch.arange(len(self._logits), device=self._logits.device)
 
@@ -73,6 +73,10 @@ class Head:
         kind = torch.finfo(chances.dtype)
         loss = -chances.float().clamp(min=max(kind.tiny * kind.eps, 1e-37)).log().sum()
         return loss, by_hidden.mul_(scale)
+
+    @cached_property
+    def _by_matrix(self) -> Tensor:
+        return torch.zeros_like(self._matrix)
 
     def _places(self, targets: Tensor) -> tuple[Tensor, Tensor]:
         """Return the index of each row's target. A CPU's `gather` would copy all the logits."""

@@ -41,7 +41,6 @@ class Trainer:
             (rows, on_device(np.flatnonzero(scored[rows]), device)) for rows in _own_parts(recipe)
         ]
         self._working = WorkingCopy(model, self.dtype, max(len(own) for _, own in self._parts))
-        self._working.model.train()
         self._gradients = _one_gradient_buffer(model)
         self._batch = torch.zeros(len(scored), model.context + 1, dtype=torch.int64, device=device)
         self._loss = torch.zeros((), device=device)
@@ -67,6 +66,7 @@ class Trainer:
 
     def _backward(self) -> None:
         """Compute the summed loss and the gradients of this process' parts of the batch."""
+        self._working.model.train()
         self._working.refresh()
         self._gradients.zero_()
         self._loss.zero_()

@@ -158,3 +158,14 @@ def test_adamw_does_not_warn_of_the_steps_before_a_graph(monkeypatch):
     monkeypatch.setattr("torch.cuda.is_available", lambda: True)
     monkeypatch.setattr("torch.cuda.is_current_stream_capturing", lambda: False)
     assert trained("cpu", recipe={"steps": 2})[1][-1]["step"] == 2  # a warning would be an error
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_scoring_between_steps_does_not_turn_dropout_off(precision, dtype):
+    precision(dtype)
+    shape, recipe = gpt.Shape(1, 2, 32, dropout=0.3), gpt.Recipe(24, 7)
+    model = gpt.GPT(shape, vocab_size=5, context=8)
+    log = gpt.train(
+        model, small_run.WINDOWS, recipe, validate=lambda: gpt.token_losses(model, CYCLE).mean()
+    )
+    assert losses(log) == losses(trained("cpu", shape)[1])
