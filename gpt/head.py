@@ -47,7 +47,8 @@ class Head:
         """Return the loss in nats of each target, from hidden states of shape (tokens, width)."""
         losses = hidden.new_empty(len(hidden), dtype=torch.float32)
         for rows, logits in self._blocks(hidden):
-            losses[rows] = -torch.log_softmax(logits, 1, out=logits)[self._places(targets[rows])]
+            wide = self._float32_logits[: len(logits)].copy_(logits)  # or the losses are biased
+            losses[rows] = -torch.log_softmax(wide, 1, out=wide)[self._places(targets[rows])]
         return losses
 
     @torch.no_grad()
@@ -77,6 +78,10 @@ class Head:
     @cached_property
     def _by_matrix(self) -> Tensor:
         return torch.zeros_like(self._matrix)
+
+    @cached_property
+    def _float32_logits(self) -> Tensor:
+        return self._logits.float()
 
     def _places(self, targets: Tensor) -> tuple[Tensor, Tensor]:
         """Return the index of each row's target. A CPU's `gather` would copy all the logits."""

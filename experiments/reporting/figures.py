@@ -44,6 +44,19 @@ def _figure(height: float = 3.8) -> Figure:
     return Figure(figsize=(9, height), layout="constrained")
 
 
+def _short(name: str) -> str:
+    """Leave out the middle of a long name, such as one with a path, which would crowd out a plot.
+
+    >>> _short("words+lexicon=/home/me/my-papers/lexicons/stems.tsv")
+    'words+lexicon=…papers/lexicons/stems.tsv'
+    """
+    return name if len(name) <= 40 else f"{name[:14]}…{name[-25:]}"
+
+
+def _label(results: Results, setting: Setting) -> str:
+    return _short(results.label(setting))
+
+
 def _styles() -> Iterator[dict[str, Any]]:
     return ({"color": c, "marker": m} for c, m in zip(cycle(_COLOURS), cycle(_MARKERS)))
 
@@ -57,7 +70,7 @@ def _lines(results: Results) -> Iterator[tuple[str, list[Setting], dict[str, Any
     pairs = dict.fromkeys((setting.model, setting.arm) for setting in results.ranked)
     for (model, arm), style in zip(pairs, _styles(), strict=False):
         name = f"{model} {arm}" if results.distinct("model")[1:] else arm
-        yield name, results.among(model=model, arm=arm), style
+        yield _short(name), results.among(model=model, arm=arm), style
 
 
 def _panels(figure: Figure, **shared: Any) -> Iterator[tuple[Axes, str]]:
@@ -97,7 +110,7 @@ def loss_by_arm(results: Results) -> Figure:
             axes.scatter(seeds, [row] * len(seeds), color=_COLOURS[0], s=14, alpha=0.6)
             axes.scatter(results.mean(setting, column), row, color="black", marker="|", s=160)
         axes.set_xlabel("bits per byte")
-    _name_rows(figure.axes[0], [results.label(setting) for setting in results.ranked])
+    _name_rows(figure.axes[0], [_label(results, setting) for setting in results.ranked])
     return figure
 
 
@@ -138,7 +151,7 @@ def _draw_differences(axes: Axes, results: Results, settings: list[Setting], **p
             x, face = interval.estimate, _COLOURS[0] if interval.is_resolved else "white"
             axes.errorbar(x, row, xerr=interval.margin, marker="o", color=_COLOURS[0], mfc=face)
     _name_rows(
-        axes, [f"{results.label(s)} − {results.label(results.reference(s))}" for s in settings]
+        axes, [f"{_label(results, s)} − {_label(results, results.reference(s))}" for s in settings]
     )
     axes.axvline(0, color="grey", linewidth=1)
 
@@ -154,7 +167,7 @@ def by_frequency(results: Results, settings: list[Setting]) -> Figure:
     for setting, style in zip(settings, _styles(), strict=False):
         found = [results.difference(setting, results.reference(setting), frequency=b) for b in bins]
         axes.plot([each.estimate if each else float("nan") for each in found], **style)
-    figure.legend(axes.lines, list(map(results.label, settings)), loc="outside right upper")
+    figure.legend(axes.lines, [_label(results, s) for s in settings], loc="outside right upper")
     axes.axhline(0, color="grey", linewidth=1)
     axes.set_xticks(range(len(bins)), bins)
     axes.set(xlabel="times that the word is in the training split")
