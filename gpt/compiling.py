@@ -20,8 +20,9 @@ from gpt.settings import Shape
 
 _SECONDS_TO_COMPILE = 25
 # Compiling fuses a layer's small operations. That saves their launches, and passes over memory.
-_SAVED_A_LAUNCH_OF_A_LAYER = {"cpu": 3e-4, "cuda": 1.5e-4}  # seconds
-_SAVED_A_NUMBER_OF_A_LAYER = {"cpu": 1e-8, "cuda": 7e-11}  # for each of tokens times width
+# The seconds saved in each layer are rough, and those for CUDA are estimated and not measured.
+_SECONDS_SAVED_A_STEP = {"cpu": 3e-4, "cuda": 1.5e-4}
+_SECONDS_SAVED_A_NUMBER = {"cpu": 1e-8, "cuda": 7e-11}  # a token has `width` numbers
 _MOST_VERSIONS = 64  # torch stops compiling after 8, and a study may have more shapes than that
 
 
@@ -44,8 +45,8 @@ def is_worthwhile(shape: Shape, steps: int, tokens: float, device: torch.device)
     """Return whether so many steps, with so many tokens in all, repay the time to compile."""
     if missing_tool(device) or (shape.classic and device.type == "cpu"):  # it gains nothing there
         return False
-    launches = steps * _SAVED_A_LAUNCH_OF_A_LAYER[device.type]
-    memory = tokens * shape.width * _SAVED_A_NUMBER_OF_A_LAYER[device.type]
+    launches = steps * _SECONDS_SAVED_A_STEP[device.type]
+    memory = tokens * shape.width * _SECONDS_SAVED_A_NUMBER[device.type]
     return shape.layers * (launches + memory) >= _SECONDS_TO_COMPILE
 
 

@@ -71,7 +71,7 @@ class Head:
             if bias is not None and bias.grad is not None:
                 bias.grad += by_logits.sum(0)[real].float() * scale
         weight.grad += self._by_matrix[real]
-        kind = torch.finfo(chances.dtype)
+        kind = torch.finfo(chances.dtype)  # a chance that underflowed must not make the loss inf
         loss = -chances.float().clamp(min=max(kind.tiny * kind.eps, 1e-37)).log().sum()
         return loss, by_hidden.mul_(scale)
 
