@@ -38,7 +38,7 @@ gpu-kit: $(VENV)/.base
 	rm -rf gpu-kit
 	$(BIN)/python -m pip wheel $(ALONE) --wheel-dir gpu-kit --requirement benchmarks/gpu-kit.txt
 	for version in 3.11 3.12 3.13 3.14; do $(BIN)/python -m pip download $(ALONE) --dest gpu-kit \
-		--only-binary :all: --python-version $$version pydantic-core || exit; done
+		--only-binary :all: --python-version $$version pydantic-core pyppmd || exit; done
 	$(if $(CORPUS),cp "$(CORPUS)",$(BIN)/bpe-fast corpus --sample --output) gpu-kit/corpus.arrow
 	$(BIN)/python -c "import tarfile; file = tarfile.open('gpu-kit/corpus.tar.xz', 'w:xz'); \
 		file.add('gpu-kit/corpus.arrow', 'corpus.arrow'); file.close()"
@@ -63,7 +63,7 @@ gpu-bench:
 
 gpu-kit/unpacked:
 	$(PYTHON) -m pip install --quiet --no-deps --no-index --find-links gpu-kit --target $@ \
-		--requirement benchmarks/gpu-kit.txt pydantic-core
+		--requirement benchmarks/gpu-kit.txt pydantic-core pyppmd
 	$(PYTHON) -m tarfile --filter data --extract gpu-kit/corpus.tar.xz $@
 
 $(VENV)/.base: setup.cfg constraints.txt

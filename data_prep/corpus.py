@@ -102,3 +102,8 @@ def split_of(corpus: pa.Table, split: str) -> pa.Table:
         raise InputError(f"the corpus has no {split} split: give some rows that split, or none")
     adjacent = rows[-1] - rows[0] + 1 == len(rows)
     return corpus.slice(rows[0], len(rows)) if adjacent else corpus.take(rows)
+
+
+def collections_of(documents: pa.Table) -> pa.ChunkedArray:
+    """Return, for rows of a corpus, the name of the collection that each one's file belongs to."""
+    return pc.list_element(pc.split_pattern(documents["source"], "/"), 0)

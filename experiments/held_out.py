@@ -78,16 +78,19 @@ def choose_from(texts: pa.ChunkedArray, training: pa.ChunkedArray, n_bytes: int 
 def _scored(texts: pa.ChunkedArray, new: Int64s, n_bytes: int | None) -> Scored:
     """Return what is scored of `texts`, given the spans of them that are `new` to the models."""
     repeated_bytes = pc.sum(pc.binary_length(texts)).as_py() - int(_lengths(new).sum())
-    return Scored(_spread(texts, new, n_bytes) if n_bytes else new, repeated_bytes)
+    return Scored(spread(texts, new, n_bytes) if n_bytes else new, repeated_bytes)
 
 
 def sample_of(documents: pa.Table, n_bytes: int) -> str:
     """Return about `n_bytes` of text, joined from excerpts spread evenly through the documents."""
-    sizes = pc.binary_length(documents["text"]).to_numpy()
-    whole = np.column_stack([np.arange(len(sizes)), np.zeros_like(sizes), sizes])
-    return "".join(
-        texts_of(documents["text"], _spread(documents["text"], whole, n_bytes)).to_pylist()
-    )
+    texts = documents["text"]
+    return "".join(texts_of(texts, spread(texts, whole_spans(texts), n_bytes)).to_pylist())
+
+
+def whole_spans(texts: pa.ChunkedArray) -> Int64s:
+    """Return a span for each of the texts, which covers all of it."""
+    sizes = pc.binary_length(texts).to_numpy().astype(np.int64)
+    return np.column_stack([np.arange(len(sizes)), np.zeros_like(sizes), sizes])
 
 
 def texts_of(texts: pa.ChunkedArray, spans: Int64s) -> pa.Array:
@@ -130,7 +133,9 @@ def _lengths(spans: Int64s) -> Int64s:
     return spans[:, 2] - spans[:, 1]
 
 
-def _spread(texts: pa.ChunkedArray, spans: Int64s, n_bytes: int) -> Int64s:
+def spread(
+    texts: pa.ChunkedArray, spans: Int64s, n_bytes: int, excerpt_bytes: int = _EXCERPT_BYTES
+) -> Int64s:
     """Return evenly spaced excerpts of the spans, which together come to about `n_bytes`.
 
     Each row of `spans` and of the result is (index in `texts`, first byte, byte after the last). If
@@ -139,7 +144,7 @@ def _spread(texts: pa.ChunkedArray, spans: Int64s, n_bytes: int) -> Int64s:
     ends = np.cumsum(_lengths(spans))
     if n_bytes >= ends[-1]:
         return spans
-    count, excerpts = max(n_bytes // _EXCERPT_BYTES, 1), list[tuple[int, int, int]]()
+    count, excerpts = max(n_bytes // excerpt_bytes, 1), list[tuple[int, int, int]]()
     firsts = ((np.arange(count) + 0.5) * ends[-1] / count - n_bytes / count / 2).astype(np.int64)
     for first in firsts.tolist():
         last = first + n_bytes // count

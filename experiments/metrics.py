@@ -19,6 +19,8 @@ from bpe_fast.arrays import Float64s, Ids, Int64s
 from experiments.held_out import HELD_OUT
 from experiments.tokenization.interface import StudyTokenizer, is_lossless_on
 
+WORD_CHARACTER = r"[^\s\v\x85\pZ]"  # any but white space, as Arrow's regular expressions say it
+
 
 @dataclass(frozen=True)
 class EncodedCorpus:
@@ -66,7 +68,8 @@ class FinishedRun:
 
     Attributes:
         recorded: The values that the run recorded as it trained, and its tokenizer's metrics.
-        sizes: For each split, the `bytes` and `characters` that were trained on or scored.
+        sizes: For each split, the `bytes` and `characters` that were trained on or scored. A
+            held-out split also has its `words`.
         log: The run's log.parquet.
         losses: The run's losses.parquet, with a row for each held-out token.
     """
@@ -136,8 +139,13 @@ def _count_model_bpb(model: str, split: str, corpus: EncodedCorpus) -> float | N
     return metrics.bits_per_byte(nats, corpus.n_bytes(split))
 
 
+def word_counts(texts: pa.ChunkedArray | pa.Array) -> pa.ChunkedArray | pa.Array:
+    """Count the words of each text. A word is whatever stands between white space."""
+    return pc.count_substring_regex(texts, f"{WORD_CHARACTER}+")
+
+
 def _tokens_per_word(corpus: EncodedCorpus) -> float:
-    n_words = sum(len(text.as_py().split()) for text in corpus.texts["validation"])
+    n_words = pc.sum(word_counts(corpus.texts["validation"])).as_py()
     return len(corpus.ids["validation"]) / max(n_words, 1)
 
 
@@ -148,10 +156,13 @@ def _partial_tokens(corpus: EncodedCorpus) -> float:
     return float(corpus.counts[partial_ids].sum() / corpus.counts.sum())
 
 
+def _bits(split: str, run: FinishedRun) -> float | None:
+    return float(metrics.bits(run.nats(split).sum())) if run.recorded["lossless"] else None
+
+
 def _bits_per(unit: str, split: str, run: FinishedRun) -> float | None:
-    if not run.recorded["lossless"]:
-        return None
-    return metrics.bits_per_byte(float(run.nats(split).sum()), run.sizes[split][unit])
+    bits = _bits(split, run)
+    return None if bits is None else bits / max(run.sizes[split][unit], 1)
 
 
 def _mean_loss(split: str, run: FinishedRun) -> float:
@@ -189,6 +200,8 @@ METRICS: list[TokenizerMetric | RunMetric] = [
     # The GPT's loss
     *(RunMetric(f"{split}_bpb", partial(_bits_per, "bytes", split)) for split in HELD_OUT),
     *(RunMetric(f"{split}_bpc", partial(_bits_per, "characters", split)) for split in HELD_OUT),
+    *(RunMetric(f"{split}_bpw", partial(_bits_per, "words", split)) for split in HELD_OUT),
+    *(RunMetric(f"{split}_bits", partial(_bits, split)) for split in HELD_OUT),
     *(RunMetric(f"{split}_loss", partial(_mean_loss, split)) for split in HELD_OUT),
     *(RunMetric(f"{s}_bytes", partial(_scored_bytes, s), type=_INTEGER) for s in HELD_OUT),
 

@@ -1,16 +1,7 @@
 """Find the best vocabulary size for each model size: `python -m experiments.scaling CORPUS`."""
 
-from dataclasses import replace
-
 from experiments import Budget, Study, script
-from gpt import PRESETS, Preset
-
-
-def tiny_of(width: int) -> Preset:
-    """Return the tiny preset at another width, with learning rates that suit that width."""
-    tiny = PRESETS["tiny"]
-    recipe = tiny.recipe.scaled(width=width / tiny.shape.width)
-    return replace(tiny, shape=replace(tiny.shape, width=width), recipe=recipe)
+from gpt import PRESETS
 
 
 def study(scale: script.Scale, language: str) -> Study:
@@ -20,7 +11,9 @@ def study(scale: script.Scale, language: str) -> Study:
     The language makes no difference.
     """
     if scale == "cpu":
-        models = {f"{width}-wide": tiny_of(width) for width in (48, 96)}
+        models = {
+            f"{width}-wide": PRESETS["tiny"].resized(width=width, heads=2) for width in (48, 96)
+        }
         sizes, budget = [384, 512, 1024, 2048, 4096], Budget(4e11, "flops")
         return Study(sizes, models=models, seeds=3, budget=budget, held_out_bytes=100_000)
     sizes, budget = [512, 1024, 2048, 4096, 8192, 16384, 32768], Budget(1e16, "flops")

@@ -18,6 +18,7 @@ from bpe_fast import storage
 from bpe_fast.errors import InputError
 from bpe_fast.storage import StrPath
 from experiments.metrics import METRICS
+from experiments.study import BudgetUnit
 
 # Part of the name of every run and token folder. Raise it with any change to the code that would
 # give the same settings another result, so that no study mixes results from before and after.
@@ -32,19 +33,24 @@ _NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)  # as Lustre, NFS and
 
 # parts.parquet sums each run's loss by these columns. `frequency` is how often a word occurs in the
 # training split, in the bins of FREQUENCIES.
-PART_KEYS = ["split", "group", "author", "frequency", "enclitic"]
+DOCUMENT_KEYS = ["split", "group", "author", "language", "source", "collection"]
+PART_KEYS = [*DOCUMENT_KEYS, "frequency", "enclitic"]
 FREQUENCIES = ["0", "1–9", "10–99", "100–999", "1,000–9,999", "10,000+", "no word"]
 
-# The columns of results.parquet that say which run a row is. All others are metrics.
+# The columns of results.parquet that say which run a row is.
 _RUN_COLUMNS = {
     "model": pa.string(),
     "arm": pa.string(),
     "vocab_size": pa.int64(),
+    "budget": pa.float64(),
+    "budget_unit": pa.string(),
+    "train_bytes": pa.int64(),
     "seed": pa.int64(),
     "rate_factor": pa.float64(),
     "run": pa.string(),
     "error": pa.string(),
 }
+PPMD = "ppmd_test_bpb"  # the one column that depends on a run's text alone
 
 DOMAIN_SCHEMA = pa.schema(
     {
@@ -57,11 +63,28 @@ DOMAIN_SCHEMA = pa.schema(
 )
 
 
-class Setting(NamedTuple):
-    """One cell of a study's grid. Its runs differ only in their seed and learning rate.
+class Condition(NamedTuple):
+    """What runs must share for their tokenizers to be compared on equal terms.
 
     Attributes:
         model: The name of the GPT's preset.
+        budget: The amount of the run's budget, or None for the preset's own steps.
+        budget_unit: What that amount counts, or None likewise.
+        train_bytes: The cap on the training text, or None for the whole training split.
+    """
+
+    model: str
+    budget: float | None = None
+    budget_unit: BudgetUnit | None = None
+    train_bytes: int | None = None
+
+
+class Setting(NamedTuple):
+    """One cell of a study's grid. Its runs differ only in their seed and learning rate.
+
+    It has the fields of a `Condition`, and these two.
+
+    Attributes:
         arm: The name of the tokenizer that is being compared.
         vocab_size: The tokenizer's number of ids.
     """
@@ -69,22 +92,29 @@ class Setting(NamedTuple):
     model: str
     arm: str
     vocab_size: int
+    budget: float | None = None
+    budget_unit: BudgetUnit | None = None
+    train_bytes: int | None = None
 
     @classmethod
     def of(cls, row: Mapping[str, Any]) -> "Setting":
         """Return the setting of a row of results."""
-        return cls(*(row[name] for name in cls._fields))
+        return cls(**{name: row[name] for name in cls._fields if name in row})
+
+    @property
+    def condition(self) -> Condition:
+        return Condition(self.model, self.budget, self.budget_unit, self.train_bytes)
 
 
 def result_types() -> dict[str, pa.DataType | None]:
     """Return the columns that every results.parquet has, each with its type if that is declared."""
-    return _RUN_COLUMNS | {metric.name: metric.type for metric in METRICS}
+    return _RUN_COLUMNS | {metric.name: metric.type for metric in METRICS} | {PPMD: pa.float64()}
 
 
 def results_table(rows: list[dict[str, Any]], own: Iterable[str] = ()) -> pa.Table:
     """Make the table for results.parquet from a dictionary for each run.
 
-    It has the columns that identify a run, `error`, and a column for each of `METRICS` and of the
+    It has the columns that identify a run, `error`, `PPMD`, and one for each of `METRICS` and the
     study's `own` metrics. A value that a row lacks is null, and a key that is none of these columns
     raises `KeyError`.
     """
@@ -230,15 +260,33 @@ def read_results(study: StrPath, name: str = "results") -> pa.Table:
     """Read one of a study's tables: "results", "trials", "parts" or "curves".
 
     They hold the metrics of each run, those of the runs among which learning rates were chosen, the
-    held-out loss summed by split, group, author and kind of word, and the training logs.
+    held-out loss summed by kind of document and of word, and the training logs.
     """
     path = Path(study, f"{name}.parquet")
     if not path.is_file():
         raise InputError(f"{study} is not a study: it has no {path.name}")
     table = read_table(path)
     storage.check_stamp(storage.header_of(table), "study", path)
-    if name in ("results", "trials") and (lacking := set(_RUN_COLUMNS) - set(table.column_names)):
+    if name not in ("results", "trials"):
+        return table
+    table = _with_conditions(table)
+    if lacking := set(_RUN_COLUMNS) - set(table.column_names):
         raise InputError(f"{path} lacks the column {min(lacking)!r}: run the study again")
+    return table
+
+
+def _with_conditions(table: pa.Table) -> pa.Table:
+    """Migrate a table of version 0.1.0, whose one budget stands only in its header."""
+    if "budget_unit" in table.column_names:
+        return table
+    budget = storage.header_of(table)["budget"] or {}
+    values = {
+        "budget": budget.get("amount"),
+        "budget_unit": budget.get("unit"),
+        "train_bytes": None,
+    }
+    for name, value in values.items():
+        table = table.append_column(name, pa.array([value] * len(table), _RUN_COLUMNS[name]))
     return table
 
 

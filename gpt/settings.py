@@ -253,6 +253,48 @@ class Preset:
     context_unit: Literal["bytes", "tokens"] = "bytes"
     follows_budget: bool = False
 
+    def resized(
+        self,
+        *,
+        layers: int | None = None,
+        width: int | None = None,
+        heads: int | None = None,
+        context: int | None = None,
+    ) -> "Preset":
+        """Return the preset with another shape or context, and a recipe that suits them.
+
+        Another width gets its learning rates from `Recipe.scaled`. With another context, a batch
+        holds about as much text as before.
+
+        Args:
+            layers: The number of transformer layers.
+            width: The size of a token's hidden state.
+            heads: The number of attention heads. By default they keep about their size.
+            context: How much text the model reads at once, in `context_unit`.
+
+        Returns:
+            A preset that keeps whatever is not given.
+
+        Example:
+            >>> import gpt
+            >>> wider = gpt.PRESETS["tiny"].resized(width=256, context=512)
+            >>> wider.shape.heads, wider.recipe.head_lr, wider.recipe.batch_size
+            (4, 0.005, 16)
+        """
+        given = {"layers": layers, "width": width, "heads": heads, "context": context}
+        if small := [name for name, value in given.items() if value is not None and value < 1]:
+            raise InputError(f"{small[0]} must be at least 1, not {given[small[0]]}")
+        old, width, context = self.shape, width or self.shape.width, context or self.context
+        aim = old.heads * width / old.width
+        possible = [n for n in range(1, width // 2 + 1) if width % (2 * n) == 0]
+        heads = heads or min(possible, key=lambda n: abs(math.log(n / aim)), default=1)
+        shape = replace(old, layers=layers or old.layers, width=width, heads=heads)
+        recipe = self.recipe.scaled(width=width / old.width)
+        batch_size = max(round(recipe.batch_size * self.context / context), recipe.accumulation)
+        return replace(
+            self, shape=shape, recipe=replace(recipe, batch_size=batch_size), context=context
+        )
+
 
 def _scalable(shape: Shape, context: int, recipe: Recipe) -> Preset:
     return Preset(shape, recipe, context, follows_budget=True)

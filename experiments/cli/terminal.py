@@ -3,7 +3,7 @@
 import io
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
@@ -126,7 +126,7 @@ def items(listed: str) -> list[str]:
     return [item.strip() for item in listed.split(",") if item.strip()]
 
 
-def numbers(option: str, listed: str, kind: type = int) -> list[Any]:
+def numbers(option: str, listed: str, kind: Callable[[str], Any] = int) -> list[Any]:
     """Parse the comma-separated numbers in `listed`, each as a `kind`, such as int or float.
 
     An item that is no such number raises an `InputError` that names the command-line `option`.

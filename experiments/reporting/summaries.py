@@ -11,7 +11,7 @@ from experiments.reporting.best_vocabulary import fit_best_vocabulary
 from experiments.reporting.intervals import Interval
 from experiments.reporting.results import Results
 from experiments.reporting.tables import SETTING_COLUMNS, Columns, Table
-from experiments.stored import FREQUENCIES, Setting
+from experiments.stored import FREQUENCIES, PPMD, Setting
 
 _MOST_AUTHORS = 8
 
@@ -130,12 +130,10 @@ def tokenizers(results: Results) -> Table:
 
 def yardsticks(results: Results) -> Table:
     """Tabulate each GPT's test bits per byte beside those of bigram and unigram models."""
-    caption = (
-        "Test bits per byte beside models that count tokens in the whole training split. "
-        f"xz, given only the test text, takes {results.header['xz_test_bpb']:.4f}."
-    )
+    caption = "Test bits per byte beside simpler models that learned from all the training text."
     columns = {
         "test_bpb": ("GPT", "{:.4f}"),
+        PPMD: ("PPMd", "{:.4f}"),
         "bigram_test_bpb": ("bigram", "{:.4f}"),
         "unigram_test_bpb": ("unigram", "{:.4f}"),
     }

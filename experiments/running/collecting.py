@@ -1,6 +1,5 @@
 """Gather a study's runs into the few small files from which its report is drawn."""
 
-import lzma
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
@@ -16,7 +15,7 @@ from bpe_fast.parallel import thread_count
 from experiments import stored
 from experiments.held_out import HELD_OUT, sample_of
 from experiments.metrics import FinishedRun, Metrics, RunMetric, described, measure_run
-from experiments.running import tokens
+from experiments.running import ppmd, tokens
 from experiments.running.plan import Run
 from experiments.running.words import HeldOutWords
 from experiments.study import Study
@@ -24,7 +23,6 @@ from experiments.tokenization.showing import show
 
 _PASSAGE_BYTES = 200
 _MOST_THREADS = 8  # each of which holds one run's losses
-_MOST_XZ_BYTES = 8_000_000  # a few seconds' work
 
 
 def collect(
@@ -44,39 +42,44 @@ def collect(
     folder, documents = runs[0].study_folder, runs[0].source.documents()
     held_out = {split: data_prep.split_of(documents, split) for split in HELD_OUT}
     sizes = {
-        split: {**_sizes(scored), "repeated_bytes": runs[0].source.scored[split].repeated_bytes}
+        split: tokens.sizes_of_text(scored["text"], split)
+        | {"groups": len(scored["group"].unique())}
+        | {"repeated_bytes": runs[0].source.scored[split].repeated_bytes}
         for split, scored in held_out.items()
     }
     by_folder = {run.folder: run for run in [*runs, *trials]}
     finished = [run for run in runs if run.folder.exists()]
     ranked = [run for run in finished if tokens.read_measured(run.tokens).metrics["lossless"]]
     arms = {run.arm.name: run.arm for run in runs}.values()
-    words = HeldOutWords(
-        documents, any("latin" in str(a.options.get("pretokenizer")) for a in arms)
-    )
+    assume_latin = any("latin" in str(arm.options.get("pretokenizer")) for arm in arms)
+    sources = {run.source for run in runs}
+    words = {source: HeldOutWords(source.documents(), assume_latin) for source in sources}
     corpus = storage.header_of(documents)
     with ThreadPoolExecutor(min(thread_count(None), _MOST_THREADS)) as threads:
-        xz_test_bpb = threads.submit(_xz_bits_per_byte, held_out["test"])
         rows = dict(
             zip(by_folder, threads.map(partial(_row, errors), by_folder.values()), strict=True)
         )
-        parts = list(threads.map(lambda run: words.parts(_table_of(run, "losses")), ranked))
+        parts = list(
+            threads.map(lambda run: words[run.source].parts(_table_of(run, "losses")), ranked)
+        )
+    yardsticks = {source: ppmd.stored_bits_per_byte(folder, source) for source in sources}
     for path, run in by_folder.items():  # in one thread, which any function of a user's can bear
-        rows[path] |= own_values[run.tokens]
+        rows[path] |= {stored.PPMD: yardsticks[run.source], **own_values[run.tokens]}
         rows[path] |= _own_run_values(run, rows[path], own)
+    budgets = [budget and asdict(budget) for budget in study.budgets]
     stored.write_study(
         folder,
         header={
             "corpus_name": runs[0].source.path.name,
             "corpus": {key: corpus[key] for key in ("content_hash", "settings")},
             "presets": {name: asdict(preset) for name, preset in study.presets.items()},
-            "budget": study.budget and asdict(study.budget),
+            "budget": budgets if budgets[1:] else budgets[0],
+            "mixture": runs[0].source.mixture,
             "rate_factors": sorted({run.rate_factor for run in trials}),
             "ready_made": [arm.name for arm in arms if arm.source],
             "runs": stored.folder_name("finished", [run.folder.name for run in finished]),
             "has_excerpts": study.held_out_bytes is not None,
             "held_out": sizes,
-            "xz_test_bpb": xz_test_bpb.result(),
             "metrics": described(own),
         },
         results=stored.results_table([rows[run.folder] for run in runs], described(own)),
@@ -85,10 +88,6 @@ def collect(
         curves=_of_runs({run.folder: _table_of(run, "log") for run in finished}),
         examples=_examples(held_out["validation"], [run for run in finished if run.seed == 0]),
     )
-
-
-def _sizes(documents: pa.Table) -> dict[str, int]:
-    return {**tokens.sizes_of_text(documents["text"]), "groups": len(documents["group"].unique())}
 
 
 def _row(errors: Mapping[Path, str], run: Run) -> dict[str, Any]:
@@ -126,11 +125,6 @@ def _of_runs(tables: Mapping[Path, pa.Table]) -> pa.Table:
     """Concatenate one table for each run folder, adding a `run` column with the folder's name."""
     named = [t.add_column(0, "run", pa.repeat(run.name, len(t))) for run, t in tables.items()]
     return pa.concat_tables(named) if named else pa.table({"run": pa.array([], pa.string())})
-
-
-def _xz_bits_per_byte(documents: pa.Table) -> float:
-    text = sample_of(documents, _MOST_XZ_BYTES).encode()
-    return 8 * len(lzma.compress(text)) / len(text)
 
 
 def _examples(validation: pa.Table, runs: Sequence[Run]) -> list[dict[str, Any]]:

@@ -28,7 +28,7 @@ from experiments.running.loading import (
 )
 from experiments.running.scoring import held_out_losses
 from experiments.running.source import grouped_corpus
-from experiments.running.tokens import StudyArrays, open_arrays
+from experiments.running.tokens import open_arrays
 from experiments.tokenization.excerpts import Excerpts
 from experiments.tokenization.interface import is_lossless_on
 from gpt.device import DeviceName, choose_device
@@ -79,14 +79,18 @@ def score_study(
     """
     if held_out_bytes is not None and held_out_bytes < 1:
         raise InputError("held_out_bytes must be at least 1")
-    folder, device, marks = Path(study), choose_device(device), Results(study).marks
-    if not marks:
+    folder, device, results = Path(study), choose_device(device), Results(study)
+    if not (marks := results.marks):
         raise InputError(f"no run of {study} has bits per byte, so there is nothing to score")
     path, other = stored.domain_file(folder, name or Path(corpus).stem), grouped_corpus(corpus)
-    header, sums = _start(path, Path(corpus), other, held_out_bytes, marks)
+    # Every run is scored on the same text, so what any of them has learned from is left out.
+    by_cap = {each.train_bytes: results.runs[each][0]["run"] for each in results.ranked}
+    selection = {"held_out_bytes": held_out_bytes, "train_bytes": sorted(by_cap, key=str)}
+    header, sums = _start(path, Path(corpus), other, selection, marks)
     if runs := [folder / "runs" / run for run in marks if run not in header["runs"]]:
         by_tokens = _by_tokens(folder, runs)
-        training = _training_text(open_arrays(next(iter(by_tokens))))
+        learned_from = _by_tokens(folder, [folder / "runs" / run for run in by_cap.values()])
+        training = pa.chunked_array(map(_training_text, learned_from), pa.large_string())
         rows, excerpts, header["scored"] = _rows_to_score(other, runs[0], training, held_out_bytes)
         with progress_bar(progress, f"Scoring {path.stem}", " runs", len(runs)) as bar:
             for alike in by_tokens.values():
@@ -101,19 +105,19 @@ def score_study(
 
 
 def _start(
-    path: Path, corpus: Path, other: pa.Table, held_out_bytes: int | None, marks: dict[str, float]
+    path: Path, corpus: Path, other: pa.Table, selection: dict[str, Any], marks: dict[str, float]
 ) -> tuple[dict[str, Any], pa.Table]:
     """Return the header and the rows with which the domain's table at `path` starts.
 
     They hold what an earlier table there says about the same text and the runs in `marks`. `other`
-    is the content of the file `corpus`.
+    is the content of the file `corpus`, and `selection` has what decides which of it is scored.
     """
     own = storage.header_of(other)
     header = {
         "corpus_name": corpus.name,
         "corpus": {key: own[key] for key in ("content_hash", "settings")},
         "path_hash": stored.folder_name("path", str(corpus.resolve())),
-        "held_out_bytes": held_out_bytes,
+        **selection,
         "runs": {},
     }
     if path.exists():  # `Results` has checked that it is a domain's table
@@ -123,7 +127,7 @@ def _start(
             raise InputError(
                 f"{path} has the scores of another corpus: choose another name, or delete that file"
             )
-        if is_same and before["held_out_bytes"] == held_out_bytes:
+        if is_same and selection.items() <= before.items():
             kept = {run: mark for run, mark in before["runs"].items() if marks.get(run) == mark}
             is_kept = pc.is_in(sums["run"], pa.array(kept, pa.string()))
             return header | {"runs": kept, "scored": before["scored"]}, sums.filter(is_kept)
@@ -136,7 +140,6 @@ def _by_tokens(study: Path, runs: Sequence[Path]) -> dict[Path, list[Path]]:
     for run in runs:
         _require(run / "model.safetensors")
         grouped[study / "tokens" / stored.read_run(run)["settings"]["tokens"]].append(run)
-    _require(next(iter(grouped)))
     return grouped
 
 
@@ -145,12 +148,14 @@ def _require(path: Path) -> None:
         raise InputError(f"{path} is missing: scoring needs the study's runs/ and tokens/ folders")
 
 
-def _training_text(arrays: StudyArrays) -> pa.ChunkedArray:
+def _training_text(tokens: Path) -> pa.Array:
     """Decode a lossless tokenizer's training split, since the corpus may have moved or changed."""
+    _require(tokens)
+    arrays = open_arrays(tokens)
     documents = arrays.split("train")[1]
     spans = zip(documents["start"].to_numpy(), documents["stop"].to_numpy(), strict=True)
     texts = (arrays.tokenizer.decode(arrays.tokens[start:stop]) for start, stop in spans)
-    return pa.chunked_array([pa.array(texts, pa.large_string())])
+    return pa.array(texts, pa.large_string())
 
 
 def _rows_to_score(
@@ -185,10 +190,10 @@ def _sums_of_runs(
     """
     tokenizer = tokenizer_of(runs[0], segmenter)
     if not is_lossless_on(tokenizer, (text.as_py() for text in rows["text"])):
-        setting = stored.Setting.of(stored.read_run(runs[0])["settings"])
+        settings = stored.read_run(runs[0])["settings"]
         warnings.warn(
-            f"{setting.arm} with {setting.vocab_size:,} tokens drops or changes some of this "
-            "corpus, so it has no bits per byte there",
+            f"{settings['arm']} with {settings['vocab_size']:,} tokens drops or changes some of "
+            "this corpus, so it has no bits per byte there",
             stacklevel=3,
         )
         return

@@ -27,6 +27,11 @@ from gpt.memory import keeping_freed_memory
 from gpt.trainer import Trainer
 
 _SAMPLE_BYTES = 300_000  # of training text, on which bytes per token are estimated
+_CONDITIONS: Columns = {
+    "train_bytes": ("train bytes", "{:,}"),
+    "budget": ("budget", "{:g}"),
+    "budget_unit": ("unit", "{}"),
+}
 _COLUMNS: Columns = {
     **SETTING_COLUMNS,
     "seed": ("seed", "{}"),
@@ -66,8 +71,18 @@ def dry_run(
         [0, 1]
     """
     source, chosen = Source.of(corpus, study), choose_device(device)
-    documents, arms = source.documents(), arms_of(study.arms)
-    warn_of_lossy_arms(arms, documents)
+    warn_of_lossy_arms(arms_of(study.arms), source.documents())
+    folder = Path(output).resolve()
+    return pa.Table.from_pylist(
+        [row for text in source.capped(study) for row in _rows_on(text, folder, study, chosen)]
+    )
+
+
+def _rows_on(
+    source: Source, folder: Path, study: Study, device: torch.device
+) -> Iterator[dict[str, Any]]:
+    """Yield the rows of `dry_run`'s table for the runs that learn from one training text."""
+    documents = source.documents()
     training = data_prep.split_of(documents, "train")
     sample = sample_of(training, _SAMPLE_BYTES)
     texts = {split: data_prep.split_of(documents, split)["text"] for split in SPLITS}
@@ -77,16 +92,12 @@ def dry_run(
             tokenizer.vocab_size: len(sample.encode()) / len(tokenizer.encode(sample))
             for tokenizer in tokenizers_of(arm, training["text"], study.vocab_sizes)
         }
-        for arm in arms
+        for arm in arms_of(study.arms)
     }
     sizes = {arm: list(by_size) for arm, by_size in bytes_per_token.items()}
-    runs = first_runs(study, Path(output).resolve(), source, sizes)
-    rows = [
-        row
-        for (_, arm, size), trials in by_setting(runs).items()
-        for row in _rows(trials, study.seeds, bytes_per_token[arm][size], n_bytes, chosen)
-    ]
-    return pa.Table.from_pylist(rows)
+    for setting, trials in by_setting(first_runs(study, folder, source, sizes)).items():
+        own = bytes_per_token[setting.arm][setting.vocab_size]
+        yield from _rows(trials, study.seeds, own, n_bytes, device)
 
 
 def _rows(
@@ -138,8 +149,9 @@ def plan_text(plan: pa.Table) -> str:
     """Lay out what `dry_run` returned for a terminal, with the total time that is left."""
     to_do = [seconds for seconds in plan["seconds"].to_pylist() if seconds]
     time = timedelta(seconds=round(sum(to_do)))
+    varied = {name: form for name, form in _CONDITIONS.items() if len(plan[name].unique()) > 1}
     return (
-        f"{Table('', _COLUMNS, plan.to_pylist()).text()}\n"
+        f"{Table('', varied | _COLUMNS, plan.to_pylist()).text()}\n"
         f"{len(to_do)} of {len(plan)} runs are still to do: about {time} (h:mm:ss) on this "
         "machine, one at a time and not compiled."
     )

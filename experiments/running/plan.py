@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from bpe_fast.errors import InputError
 from experiments.running import tokens
 from experiments.running.source import Source
 from experiments.stored import METHOD_VERSION, Setting, folder_name
-from experiments.study import Budget, Study
+from experiments.study import Budget, Study, size_text
 from experiments.tokenization.arms import Arm, arms_of
 from gpt.settings import Preset, Recipe
 
@@ -75,17 +76,22 @@ class Run:
 
     @property
     def setting(self) -> Setting:
-        return Setting(self.model, self.arm.name, self.vocab_size)
+        budget = (float(self.budget.amount), self.budget.unit) if self.budget else (None, None)
+        return Setting(self.model, self.arm.name, self.vocab_size, *budget, self.source.train_bytes)
 
     @property
     def label(self) -> str:
         """A readable name for the run, which its progress bar and its folder's name start with."""
-        rate = "" if self.rate_factor == 1 else f"-rate{self.rate_factor:g}"
-        return f"{self.model}-{self.arm.name[-40:]}-{self.vocab_size}-seed{self.seed}{rate}"
+        parts = [self.model, self.arm.name[-40:], self.vocab_size, f"seed{self.seed}"]
+        parts += [f"rate{self.rate_factor:g}"] * (self.rate_factor != 1)
+        parts += [str(self.budget).replace(" ", "").replace(",", "")] * bool(self.budget)
+        if cap := self.source.train_bytes:
+            parts.append(f"of{size_text(cap).replace(' ', '')}")
+        return "-".join(map(str, parts))
 
     @property
     def identity(self) -> dict[str, Any]:
-        """The run's `model`, `arm`, `vocab_size`, `seed` and `rate_factor`, by column name."""
+        """The fields of the run's `setting`, its `seed` and its `rate_factor`, by column name."""
         return {**self.setting._asdict(), "seed": self.seed, "rate_factor": self.rate_factor}
 
     @property
@@ -155,22 +161,22 @@ def shared_length(tokens: int) -> int:
 def first_runs(
     study: Study, folder: Path, source: Source, sizes: Mapping[str, Sequence[int]]
 ) -> Iterator[Run]:
-    """Yield a run with seed 0 for each model, arm, vocabulary size and learning-rate factor.
+    """Yield a run with seed 0 for each setting on one source, and each learning-rate factor.
 
     `folder` is the study's folder. `sizes` has, by the name of each arm, the vocabulary sizes that
     its tokenizer reached. An arm that reached none raises `InputError`.
     """
     if empty := [arm for arm, reached in sizes.items() if not reached]:
         raise InputError(f"{empty[0]}: this corpus fills none of the sizes: choose smaller ones")
-    for model, preset in study.presets.items():
-        for arm in arms_of(study.arms):
-            for size in sizes[arm.name]:
-                for factor in dict.fromkeys(map(float, study.rate_factors)):
-                    yield Run(folder, source, model, preset, study.budget, arm, size, 0, factor)
+    factors = dict.fromkeys(map(float, study.rate_factors))
+    grid = product(study.presets.items(), study.budgets, arms_of(study.arms))
+    for (model, preset), budget, arm in grid:
+        for size, factor in product(sizes[arm.name], factors):
+            yield Run(folder, source, model, preset, budget, arm, size, 0, factor)
 
 
 def by_setting(runs: Iterable[Run]) -> dict[Setting, list[Run]]:
-    """Group runs by their model, arm and vocabulary size."""
+    """Group runs by their setting."""
     grouped: dict[Setting, list[Run]] = {}
     for run in runs:
         grouped.setdefault(run.setting, []).append(run)

@@ -22,7 +22,7 @@ from experiments.running.launching import Job, Outcome
 from experiments.running.plan import Run, by_setting, first_runs, with_seeds
 from experiments.running.slurm import Queue
 from experiments.running.source import Source
-from experiments.stored import check_study_folder, lock, read_results, read_run, wait_for
+from experiments.stored import Condition, check_study_folder, lock, read_results, read_run, wait_for
 from experiments.study import Study
 from experiments.tokenization.arms import arms_of
 from experiments.tokenization.lossy import warn_of_lossy_arms
@@ -83,12 +83,14 @@ def sweep(
         if processes.rank() == 0:
             warn_of_lossy_arms(arms, source.documents())
         # Tokenizers and their metrics come first, so that a mistake shows before any long work.
-        sizes = {
-            arm.name: tokens.prepare(folder, source, arm, study.vocab_sizes, progress)
-            for arm in arms
-        }
-        trials = list(first_runs(study, folder, source, sizes))
-        measured = tokens.measure_own({run.tokens for run in trials}, source, study.own_metrics())
+        trials, measured = list[Run](), dict[Path, dict[str, Any]]()
+        for text in source.capped(study):
+            sizes = {
+                arm.name: tokens.prepare(folder, text, arm, study.vocab_sizes, progress)
+                for arm in arms
+            }
+            trials += (own := list(first_runs(study, folder, text, sizes)))
+            measured |= tokens.measure_own({run.tokens for run in own}, text, study.own_metrics())
         errors: dict[Path, str] = {}
         finish = partial(_finish, launcher, jobs_of, errors, progress and processes.rank() == 0)
         chosen = trials
@@ -119,8 +121,8 @@ def _on_this_machine(
     def jobs_of(runs: Sequence[Run]) -> list[Job]:
         if compiled is not None:
             return [Job(run, name, compiled) for run in runs]
-        models = _models_to_compile(runs, device)
-        return [Job(run, name, run.model in models) for run in runs]
+        conditions = _conditions_to_compile(runs, device)
+        return [Job(run, name, run.setting.condition in conditions) for run in runs]
 
     gpus: Sequence[int] = []
     if device.type == "cuda":
@@ -174,15 +176,15 @@ def _finish(
                 wait_for([lock(run.study_folder, run.folder.name) for run in missing()])
 
 
-def _models_to_compile(runs: Sequence[Run], device: torch.device) -> set[str]:
-    """Return the names of the models whose runs together are long enough to repay compiling."""
+def _conditions_to_compile(runs: Sequence[Run], device: torch.device) -> set[Condition]:
+    """Return the conditions whose runs together are long enough to repay compiling."""
     sizes = defaultdict(list)
     for run in runs:
         size = run.size(tokens.read_measured(run.tokens).metrics["bytes_per_token"])
-        sizes[run.model, run.preset.shape].append(size)
+        sizes[run.setting.condition, run.preset.shape].append(size)
     return {
-        model
-        for (model, shape), own in sizes.items()
+        condition
+        for (condition, shape), own in sizes.items()
         if compiling.is_worthwhile(
             shape, sum(s.recipe.steps for s in own), sum(s.tokens for s in own), device
         )

@@ -16,6 +16,7 @@ from bpe_fast.options import EOS
 from bpe_fast.streaming.workers import Encoded
 from data_prep.corpus import SPLITS
 from experiments import metrics
+from experiments.held_out import HELD_OUT
 from experiments.running.source import Source
 from experiments.stored import METHOD_VERSION, folder_name, lock
 from experiments.tokenization.arms import (
@@ -37,7 +38,7 @@ class Measured(NamedTuple):
 
     Attributes:
         metrics: The value of each of the tokenizer's metrics.
-        sizes: For each split, its `bytes` and `characters`.
+        sizes: For each split, its `bytes` and `characters`, and if it is held out its `words`.
         code: A hash of the file that declares the metrics. If that changes, they are computed anew.
     """
 
@@ -53,9 +54,8 @@ def name_of(source: Source, arm: Arm, vocab_size: int | None) -> str:
     arm as a whole, as its lock does.
     """
     label = f"{arm.options.get('pretokenizer', 'tokens')}-{vocab_size}"
-    text = [source.content_hash, source.held_out_bytes]
     identity = identity_on(arm, source.content_hash, lambda: _whole_corpus(source)["text"])
-    return folder_name(label, [METHOD_VERSION, *text, identity])
+    return folder_name(label, [METHOD_VERSION, *source.identity, identity])
 
 
 def prepare(
@@ -107,9 +107,11 @@ def read_measured(folder: Path) -> Measured:
     return Measured(**json.loads(folder.with_suffix(".json").read_bytes()))
 
 
-def sizes_of_text(texts: pa.ChunkedArray) -> dict[str, int]:
-    """Return the total number of `bytes` and of `characters` in the texts."""
+def sizes_of_text(texts: pa.ChunkedArray, split: str) -> dict[str, int]:
+    """Return the `bytes` and `characters` of a split's texts, and if it is held out the `words`."""
     lengths = {"bytes": pc.binary_length(texts), "characters": pc.utf8_length(texts)}
+    if split in HELD_OUT:
+        lengths["words"] = metrics.word_counts(texts)
     return {unit: pc.sum(each).as_py() for unit, each in lengths.items()}
 
 
@@ -135,7 +137,7 @@ def _encoded(folder: Path, texts: Mapping[str, pa.ChunkedArray]) -> metrics.Enco
 
 
 def _measure(folders: list[Path], texts: Mapping[str, pa.ChunkedArray]) -> None:
-    sizes = {split: sizes_of_text(texts[split]) for split in SPLITS}
+    sizes = {split: sizes_of_text(texts[split], split) for split in SPLITS}
     for folder in folders:
         values = metrics.measure_tokenizer(_encoded(folder, texts))
         content = storage.to_json(Measured(values, sizes, _metrics_code())._asdict(), indent=2)

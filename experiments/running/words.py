@@ -13,9 +13,11 @@ from bpe_fast.arrays import Float64s, Int64s, offsets_of
 from bpe_fast.arrow import as_arrow
 from bpe_fast.pretokenization.patterns import PRETOKENIZERS
 from bpe_fast.streaming.counting import TrainingText
+from data_prep.corpus import collections_of
 from data_prep.languages import LATIN
 from experiments.held_out import HELD_OUT
-from experiments.stored import FREQUENCIES, PART_KEYS
+from experiments.metrics import WORD_CHARACTER, word_counts
+from experiments.stored import DOCUMENT_KEYS, FREQUENCIES, PART_KEYS
 
 
 class HeldOutWords:
@@ -45,24 +47,28 @@ class HeldOutWords:
         self._word_offsets, part_offsets = (
             offsets_of(pc.binary_length(each).to_numpy()) for each in (words, parts)
         )
-        by_document = held_out.select(["split", "group", "author"])
+        by_document = held_out.append_column("collection", collections_of(held_out))
+        by_document = by_document.select(DOCUMENT_KEYS)
         owners = np.searchsorted(self._text_offsets, self._word_offsets[:-1], side="right") - 1
         counts = _training_counts(training["text"], words)
         self._words = (
             by_document.take(owners)
             .append_column("frequency", _frequencies(words, counts))
             .append_column("enclitic", [np.diff(part_offsets.searchsorted(self._word_offsets)) > 1])
+            .append_column("n_words", [_words_begun(words, owners)])
         )
-        self._documents = by_document.append_column(
-            "frequency", pa.nulls(len(texts), pa.string())
-        ).append_column("enclitic", pa.nulls(len(texts), pa.bool_()))
+        self._documents = (
+            by_document.append_column("frequency", pa.nulls(len(texts), pa.string()))
+            .append_column("enclitic", pa.nulls(len(texts), pa.bool_()))
+            .append_column("n_words", word_counts(held_out["text"]))
+        )
 
     def parts(self, losses: pa.Table) -> pa.Table:
-        """Sum a run's held-out loss by `split`, `group`, `author`, `frequency` and `enclitic`.
+        """Sum a run's held-out loss by the `DOCUMENT_KEYS`, `frequency` and `enclitic`.
 
         `frequency` is a bin of a word's count in the training text, and `enclitic` is whether the
         word has one. `losses` is the run's losses.parquet, with a row for each token. The result
-        has those five columns, `bits` and `n_bytes`.
+        has those columns, `bits`, `n_bytes` and `n_words`.
 
         A token's loss is spread evenly over its bytes. If the tokens have no byte offsets, the sums
         are over whole documents, and `frequency` and `enclitic` are null.
@@ -76,8 +82,22 @@ class HeldOutWords:
         bits = metrics.bits(losses["loss"].to_numpy().astype(np.float64))
         units = units.append_column("bits", [np.diff(_bits_before(offsets, starts, bits))])
         sums = units.append_column("n_bytes", [np.diff(offsets)]).group_by(PART_KEYS, False)
-        totals = sums.aggregate([("bits", "sum"), ("n_bytes", "sum")])
-        return totals.rename_columns({"bits_sum": "bits", "n_bytes_sum": "n_bytes"})
+        names = ["bits", "n_bytes", "n_words"]
+        totals = sums.aggregate([(name, "sum") for name in names])
+        return totals.rename_columns({f"{name}_sum": name for name in names})
+
+
+def _words_begun(pieces: pa.Array, owners: Int64s) -> Int64s:
+    """Count the words between white space, as `word_counts` has them, that begin in each piece.
+
+    `owners` has the number of each piece's document.
+    """
+    starts_in_word, ends_in_word = (
+        pc.match_substring_regex(pieces, pattern).to_numpy(zero_copy_only=False)
+        for pattern in (f"^{WORD_CHARACTER}", f"{WORD_CHARACTER}$")
+    )
+    goes_on = np.append(False, starts_in_word[1:] & ends_in_word[:-1] & (np.diff(owners) == 0))
+    return word_counts(pieces).to_numpy() - goes_on
 
 
 def _bits_before(places: Int64s, token_starts: Int64s, bits: Float64s) -> Float64s:
