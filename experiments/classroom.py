@@ -17,8 +17,8 @@ from experiments.reporting import figures, page
 from experiments.stored import read_results
 
 ATTICUS = "phi0474.phi057"
-STEPS = {"cpu": 100, "gpu": 5000}
-HELD_OUT_BYTES = {"cpu": 100_000, "gpu": None}
+STEPS = {"quick": 100, "cpu": 100, "gpu": 5000}
+HELD_OUT_BYTES = {"quick": 100_000, "cpu": 100_000, "gpu": None}
 
 
 def letters(corpus: Path) -> str:

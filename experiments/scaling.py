@@ -7,10 +7,10 @@ from gpt import PRESETS
 def study(scale: script.Scale, language: str) -> Study:
     """A study of whether a larger model does best with a larger vocabulary, at equal compute.
 
-    The scale "cpu" compares two very small models, and "gpu" the presets small, medium and large.
-    The language makes no difference.
+    The scale "gpu" compares the presets small, medium and large, and the others two very small
+    models. The language makes no difference.
     """
-    if scale == "cpu":
+    if scale != "gpu":
         models = {
             f"{width}-wide": PRESETS["tiny"].resized(width=width, heads=2) for width in (48, 96)
         }

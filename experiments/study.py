@@ -145,7 +145,9 @@ class Study:
     def caps(self) -> list[int | None]:
         """The distinct values of `train_bytes`, in whole bytes. None stands for the whole split."""
         caps = _distinct(self.train_bytes)
-        if not all(cap is None or (isinstance(cap, Real) and 1 <= cap < math.inf) for cap in caps):
+        if not all(
+            cap is None or (isinstance(cap, Real) and 1 <= float(cap) < math.inf) for cap in caps
+        ):
             raise InputError(f"train_bytes must be at least 1, or None, and not {self.train_bytes}")
         return list(dict.fromkeys(cap and round(cap) for cap in caps))
 

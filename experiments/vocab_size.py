@@ -2,18 +2,20 @@
 
 from experiments import Budget, Study, script
 
-SIZES = [257, 512, 1024, 2048, 4096, 8192, 16384, 32768]
+SIZES = [512, 1024, 2048, 4096, 8192, 16384]
+BUDGETS = [Budget(2e6), Budget(8e6), Budget(38e6)]  # the last is about all of Perseus' Latin
 
 
 def study(scale: script.Scale, language: str) -> Study:
-    """A study of how vocabulary size changes a GPT's loss, from plain bytes to 32,768 tokens.
+    """A study of how vocabulary size changes a GPT's loss, after 2, 8 and 38 MB of text.
 
-    The scale "cpu" trains the tiny preset on 2 MB of text. The scale "gpu" trains the small one on
-    2, 8 and 38 MB, and the medium one on 38 MB. The language makes no difference.
+    The scale "cpu" trains the tiny preset, and "gpu" the small and the medium one. The scale
+    "quick" stops at 2 MB. The language makes no difference.
     """
-    if scale == "cpu":
-        return Study(SIZES, seeds=3, budget=Budget(2e6), held_out_bytes=200_000)
-    return Study(SIZES[1:], models=script.models_reading(small=[2, 8, 38], medium=[38]), seeds=3)
+    if scale == "gpu":
+        return Study([*SIZES, 32768], models=["small", "medium"], seeds=3, budget=BUDGETS)
+    budgets = BUDGETS[:1] if scale == "quick" else BUDGETS
+    return Study(SIZES, seeds=2, budget=budgets, held_out_bytes=500_000)
 
 
 if __name__ == "__main__":

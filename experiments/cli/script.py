@@ -1,7 +1,7 @@
 """Provide the command line that experiment scripts share: `python -m experiments.NAME CORPUS`."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal, NoReturn
@@ -13,18 +13,20 @@ from bpe_fast.errors import InputError
 from data_prep.languages import language_code
 from experiments.cli import terminal
 from experiments.study import Budget, Study
-from gpt.settings import PRESETS, Preset
 
-Scale = Literal["cpu", "gpu"]
-ScaleOption = Annotated[Scale | None, Option(help="By default gpu, if the device is CUDA.")]
+Scale = Literal["quick", "cpu", "gpu"]
+ScaleOption = Annotated[
+    Scale | None, Option(help="By default gpu if the device is CUDA, and else cpu.")
+]
 CORPUS_HELP = "A corpus file; sample; or a file, a folder, perseus:greek or perseus:latin."
 
 
 def main(name: str, declare: Callable[[Scale, str], Study]) -> NoReturn:
     """Parse an experiment script's command line, run its study, and exit.
 
-    `name` is the script's module name. `declare` returns the study, given the scale ("cpu" or
-    "gpu") and the code of the corpus' main language. Its docstring becomes the text of `--help`.
+    `name` is the script's module name. `declare` returns the study, given the scale ("quick",
+    "cpu" or "gpu") and the code of the corpus' main language. Its docstring becomes the text of
+    `--help`.
     """
     app = terminal.new_app()
 
@@ -67,24 +69,6 @@ def main(name: str, declare: Callable[[Scale, str], Study]) -> NoReturn:
         terminal.run_study(path, output, study, dry_run, workers, slurm, device)
 
     terminal.run_app(app, f"python -m experiments.{name}")
-
-
-def models_reading(**megabytes: Sequence[float]) -> dict[str, Preset]:
-    """Return presets that each read a set amount of text, as the `models` of one study.
-
-    Each keyword is the name of a preset whose context is in bytes, with the amounts in megabytes.
-
-    >>> list(models_reading(tiny=[2, 8], small=[8]))
-    ['tiny-2MB', 'tiny-8MB', 'small-8MB']
-    """
-    models = {}
-    for name, amounts in megabytes.items():
-        preset, recipe = PRESETS[name], PRESETS[name].recipe
-        own_bytes = recipe.steps * recipe.batch_size * preset.context
-        for amount in amounts:
-            scaled = recipe.scaled(text=amount * 1e6 / own_bytes)
-            models[f"{name}-{amount:g}MB"] = replace(preset, recipe=scaled)
-    return models
 
 
 def scale_here(device: str | None = None) -> Scale:

@@ -76,8 +76,11 @@ class Run:
 
     @property
     def setting(self) -> Setting:
-        budget = (float(self.budget.amount), self.budget.unit) if self.budget else (None, None)
-        return Setting(self.model, self.arm.name, self.vocab_size, *budget, self.source.train_bytes)
+        amount, unit = (
+            (float(self.budget.amount), self.budget.unit) if self.budget else (None, None)
+        )
+        cap = self.source.train_bytes
+        return Setting(self.model, self.arm.name, self.vocab_size, amount, unit, cap)
 
     @property
     def label(self) -> str:

@@ -1,11 +1,13 @@
 import runpy
 import sys
 from dataclasses import replace
+from typing import get_args
 
 import pytest
 
 import gpt
 from experiments import pretokenization, rates, scaling, vocab_size
+from experiments.cli.script import Scale
 from experiments.stored import read_results
 from experiments.tokenization.arms import arms_of
 from tests.gpt.fake_gpus import install_gpus
@@ -29,18 +31,19 @@ def script(capsys, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("module", [vocab_size, pretokenization, scaling])
-@pytest.mark.parametrize("scale", ["cpu", "gpu"])
+@pytest.mark.parametrize("scale", get_args(Scale))
 @pytest.mark.parametrize("language", ["lat", "grc", ""])
-def test_each_declares_a_study_of_three_seeds(module, scale, language):
+def test_each_declares_a_study_with_intervals(module, scale, language):
     study = module.study(scale, language)
-    assert study.seeds == 3 and arms_of(study.arms)[0].name == "words"
+    assert study.seeds > 1 and arms_of(study.arms)[0].name == "words"
 
 
-@pytest.mark.parametrize("scale", ["cpu", "gpu"])
-def test_each_model_reads_the_text_that_its_name_gives(scale):
-    for name, preset in rates.study(scale, "lat").presets.items():
-        n_bytes = preset.recipe.steps * preset.recipe.batch_size * preset.context
-        assert name.endswith(f"-{round(n_bytes / 1e6)}MB")
+@pytest.mark.parametrize("scale", ["quick", "cpu"])
+def test_the_check_of_rates_repeats_settings_of_the_study_of_sizes(scale):
+    check, study = rates.study(scale, "lat"), vocab_size.study(scale, "lat")
+    assert check.vocab_sizes == [min(study.vocab_sizes), max(study.vocab_sizes)]
+    assert set(check.budgets) <= set(study.budgets) and check.presets == study.presets
+    assert check.held_out_bytes == study.held_out_bytes
 
 
 def test_a_script_takes_further_arms(script, corpus, monkeypatch):

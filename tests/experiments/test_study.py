@@ -23,6 +23,7 @@ from experiments.tokenization.comparing import comparison_text
 PRESET = gpt.Preset(gpt.Shape(1, 2, 32), gpt.Recipe(steps=60, batch_size=16, head_lr=0.02), 96)
 ARMS = ["words", Arm("$_<u>", {"pretokenizer": "none"})]
 STUDY = Study([400, 300], ARMS, {"m": PRESET}, seeds=2)
+UNSET = ["budget", "budget_unit", "train_bytes", "error"]
 SMALL = Study([300], models={"m": PRESET}, budget=Budget(2, "steps"))
 
 
@@ -48,7 +49,7 @@ def test_results(study):
         (arm, size, seed) for arm in ("words", "none") for size in (300, 400) for seed in (0, 1)
     ]
     for row in rows:
-        assert [name for name, value in row.items() if value is None] == ["error"]
+        assert [name for name, value in row.items() if value is None] == UNSET
         assert row["validation_bpb"] < row["unigram_validation_bpb"]
         assert row["test_bpb"] < row["unigram_test_bpb"]
         assert 1.6 < row["test_bpc"] / row["test_bpb"] < 2
