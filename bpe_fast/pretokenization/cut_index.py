@@ -1,18 +1,16 @@
 """Find where a lexicon cuts the words of a text, with little work in Python for each word."""
 
-from itertools import count, repeat
+from itertools import repeat
 from typing import TypeAlias
 
 import numpy as np
 
 from bpe_fast.arrays import Bools, Int64s, Ragged, UInt32s, offsets_of, power_of_two, ranges
+from bpe_fast.kernels.pieces.word_table import SPACE, UNLISTED, WordTable, enter_words, find_words
 from bpe_fast.pretokenization import unicode
 from bpe_fast.pretokenization.folding import folded_characters
 
 CutRows: TypeAlias = Ragged[Int64s, Int64s]  # for each of some words, rising positions inside it
-
-_SPACE = ord(" ")
-_GOLDEN_RATIO = 0x9E3779B1
 
 
 class CutIndex:
@@ -25,38 +23,30 @@ class CutIndex:
     def __init__(self, words: list[str], lengths: Int64s, cuts: CutRows) -> None:
         self._cuts = cuts
         plain, starts, folded_cuts = _folded_entries(words, lengths, cuts)
-        keys = unicode.text_of(plain).split(" ")[:-1]
-        self._may_be_listed = np.zeros(power_of_two(16 * len(keys) + 1), bool)
-        self._may_be_listed[self._slots(plain, starts)] = True
+        self._table = WordTable(
+            np.zeros(power_of_two(4 * len(words) + 1), np.uint32), plain, starts
+        )
         # Of the entries that fold alike, the first stands for all, with the cuts that they share.
-        self._by_key: dict[str, int] = {}
-        groups = np.fromiter(map(self._by_key.setdefault, keys, count()), np.int64, len(keys))
+        groups = np.empty(len(words), np.int64)
+        enter_words(self._table, groups)
         self._agreed = _shared(folded_cuts, groups)
         has_more = np.diff(cuts.offsets) > np.diff(self._agreed.offsets)[groups]
         self._with_more_cuts = {words[i]: i for i in np.flatnonzero(has_more).tolist()}
-        self._is_disputed = np.bincount(groups[has_more], minlength=len(keys)) > 0
+        self._is_disputed = np.bincount(groups[has_more], minlength=len(words)) > 0
 
     def places_in(self, characters: UInt32s, firsts: Int64s) -> Int64s:
         """Return where to cut a text of words and spaces, given where its words start."""
         plain, kept = folded_characters(characters)
         starts = kept.searchsorted(firsts) if len(kept) < len(characters) else firsts
-        likely = np.flatnonzero(self._may_be_listed[self._slots(plain, starts)])
-        entries = _numbers_in(self._by_key, words_at(plain, starts[likely]))
-        listed, entries = likely[entries >= 0], entries[entries >= 0]
+        entries = np.empty(len(starts), np.int64)
+        find_words(self._table, plain, starts, entries)
+        listed = np.flatnonzero(entries != UNLISTED)
+        entries = entries[listed]
         agreed = kept[_placed(self._agreed, entries, starts[listed])]
         if not len(disputed := firsts[listed[self._is_disputed[entries]]]):
             return agreed
         own = _numbers_in(self._with_more_cuts, words_at(characters, disputed))
         return np.union1d(agreed, _placed(self._cuts, own[own >= 0], disputed[own >= 0]))
-
-    def _slots(self, characters: UInt32s, firsts: Int64s) -> UInt32s:
-        """Hash the words of a text into `_may_be_listed`, which spares most of them a look-up.
-
-        A word's hash is a sum over its pairs of neighbours, to which spaces add nothing.
-        """
-        pairs = (characters - _SPACE) * (np.roll(characters, -1) * _GOLDEN_RATIO)
-        sums = np.add.reduceat((pairs ^ pairs >> 15) * _GOLDEN_RATIO, firsts, dtype=np.uint32)
-        return (sums ^ sums >> 15) & len(self._may_be_listed) - 1
 
 
 def _folded_entries(
@@ -68,8 +58,8 @@ def _folded_entries(
     """
     starts = offsets_of(lengths + 1)
     characters = unicode.code_points_of(" ".join([*words, ""]))
-    characters = np.where(characters == _SPACE, 0, characters)  # such an entry matches no word
-    characters[starts[1:] - 1] = _SPACE
+    characters = np.where(characters == SPACE, 0, characters)  # such an entry matches no word
+    characters[starts[1:] - 1] = SPACE
     plain, kept = folded_characters(characters)
     if len(plain) == len(characters):
         return plain, starts[:-1], cuts
@@ -83,7 +73,7 @@ def _folded_entries(
 
 def words_at(characters: UInt32s, starts: Int64s) -> list[str]:
     """Return the words with these starts, in a text in which a space follows each word."""
-    spaces = np.flatnonzero(characters == _SPACE)
+    spaces = np.flatnonzero(characters == SPACE)
     lengths = spaces[spaces.searchsorted(starts)] + 1 - starts
     return unicode.text_of(characters[ranges(starts, lengths)]).split(" ")[:-1]
 

@@ -46,7 +46,8 @@ def assert_equals_the_twin(algorithm, texts, size, other_text, **options):
         limits = options.get("min_frequency", 1), options.get("max_token_length")
         scores = naive.train_unigram(pieces, size, *limits)
     else:
-        merges = reference.train(texts, 256 + (size - 256) * 115 // 100, **options)
+        limit = {"max_token_length": options.get("max_token_length") or 256}
+        merges = reference.train(texts, 256 + (size - 256) * 115 // 100, **options | limit)
         scores = naive.train_mingram(pieces, size, merges)
     tokenizer = bpe_fast.train(texts, size, algorithm=algorithm, **options)
     assert vocabulary_of(tokenizer) == list(scores.items())
@@ -205,6 +206,15 @@ def test_one_long_piece(algorithm):
     tokenizer = bpe_fast.train(text, 270, algorithm=algorithm)
     ids = tokenizer.encode(text + "a")
     assert tokenizer.decode(ids) == text + "a" and len(ids) <= len(text) // 16 + 1
+
+
+def test_mingram_s_tokens_do_not_grow_with_the_text(books):
+    def longest(**options):
+        text = books[0][:1000]
+        trained = bpe_fast.train(text, 2000, algorithm="mingram", pretokenizer="none", **options)
+        return trained.token_lengths.max()
+
+    assert 200 < longest() <= 256 < longest(max_token_length=1000)
 
 
 def test_ids_beyond_16_bits():

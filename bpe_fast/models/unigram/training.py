@@ -1,5 +1,6 @@
 """Train Unigram and MinGram. Both start from too many tokens, estimate their counts, and prune."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,9 @@ from bpe_fast.streaming.counting import TrainingText
 
 _ESTIMATES = 2  # before each pruning, and after the last
 _MINGRAM_SEED_PERCENT = 115
+# On a small text with long pieces, BPE's last merges join ever longer tokens that occur once. Their
+# bytes, all of which MinGram must match, would grow with the square of a piece's length.
+MINGRAM_TOKEN_BYTES = 256
 
 
 class Learned(NamedTuple):
@@ -127,6 +131,7 @@ def learn_mingram(
     A slightly larger BPE gives the seeds and their first counts. It is pruned once, by frequency.
     """
     n_seeds = min(256 + (size - 256) * _MINGRAM_SEED_PERCENT // 100, MAX_SIZE)
+    options = replace(options, max_token_length=options.max_token_length or MINGRAM_TOKEN_BYTES)
     bpe = Bpe(Vocabulary([], [])).trained(text, pretokenizer, n_seeds, options)
     pieces, counts = text.pieces(pretokenizer), np.zeros(bpe.size, np.int64)
     lattices.add_counts(bpe.encode_pieces(pieces.rows, text.threads), pieces.counts, counts)
