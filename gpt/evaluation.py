@@ -71,14 +71,15 @@ def token_losses(
 
     Args:
         model: The model, which is put in evaluation mode.
-        tokens: The ids of the text, as a one-dimensional array.
+        tokens: The ids of the text, as a one-dimensional array. Several texts of one length may be
+            the rows of a two-dimensional one, which is faster than a call for each.
         context: The length of a window in tokens, if it is to be less than the model's context.
         on_progress: Called after each batch with that batch's share of the work.
         dtype: The precision to compute in. Half precision is faster where the hardware has it. It
             moves a single token's loss by a few hundredths of a nat, and their mean hardly at all.
 
     Returns:
-        The negative log-probability, in nats, of each of `tokens[1:]`.
+        The negative log-probability, in nats, of each of `tokens[..., 1:]`.
 
     Example:
         >>> import gpt
@@ -90,12 +91,17 @@ def token_losses(
     """
     if context is not None and context < 0:
         raise InputError(f"the context must be at least 1 token, not {context}")
-    n_targets = len(tokens) - 1
-    if n_targets < 1:
-        return np.zeros(0, np.float32)
+    tokens = np.asarray(tokens)
+    *n_texts, n_tokens = tokens.shape
+    n_targets = max(n_tokens - 1, 0)
+    if not n_targets:
+        return np.zeros((*n_texts, 0), np.float32)
     length = min(context or model.context, model.context, n_targets)
     last_start = n_targets - length
     starts = np.append(np.arange(0, last_start, max(length // 2, 1)), last_start)
     already_scored = np.append(0, length - np.diff(starts))
     is_new = np.arange(length) >= already_scored[:, None]
-    return window_losses(model, tokens, starts, is_new, on_progress, dtype)
+    texts = np.arange(0, tokens.size, n_tokens)[:, None]
+    starts, is_new = (texts + starts).ravel(), np.tile(is_new, (len(texts), 1))
+    losses = window_losses(model, tokens.reshape(-1), starts, is_new, on_progress, dtype)
+    return losses.reshape(*n_texts, n_targets)

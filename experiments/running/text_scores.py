@@ -1,5 +1,6 @@
 """Score any strings with the model of a finished run."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 import numpy as np
@@ -8,7 +9,7 @@ import pyarrow.compute as pc
 
 import gpt
 from bpe_fast import metrics
-from bpe_fast.arrays import Ids, Int64s
+from bpe_fast.arrays import Float32s, Ids, Int64s
 from bpe_fast.errors import InputError
 from bpe_fast.options import EOS
 from bpe_fast.storage import StrPath
@@ -76,8 +77,7 @@ def score(
     (model, tokenizer), window = load_run(run, segmenter=segmenter, device=device), window_of(run)
     with asking_for_the_segmenter(run):
         ids, eos = list(map(tokenizer.encode, strings)), tokenizer.special_tokens[EOS]
-    losses = [gpt.token_losses(model, np.insert(each, 0, eos), window) for each in ids]
-    bits = [metrics.bits(nats.astype(np.float64)) for nats in losses]
+    bits = [metrics.bits(nats.astype(np.float64)) for nats in _losses(model, ids, eos, window)]
     if per_token:
         starts = [_starts(tokenizer, *pair) for pair in zip(strings, ids, strict=True)]
         by_text = pa.array(ids, pa.list_(pa.int64()))
@@ -126,6 +126,18 @@ def _strings(texts: str | Iterable[str] | pa.Array | pa.ChunkedArray) -> list[st
         except UnicodeEncodeError as error:
             raise InputError(f"text {row} is not valid Unicode: {error}") from None
     return strings
+
+
+def _losses(model: gpt.GPT, texts: list[Ids], eos: int, window: int) -> list[Float32s]:
+    """Return the nats of each text's ids after `[EOS]`. Texts of one length are read together."""
+    rows_by_length = defaultdict(list)
+    for row, ids in enumerate(texts):
+        rows_by_length[len(ids)].append(row)
+    losses: dict[int, Float32s] = {}
+    for rows in rows_by_length.values():
+        tokens = np.insert([texts[row] for row in rows], 0, eos, axis=1)
+        losses.update(zip(rows, gpt.token_losses(model, tokens, window), strict=True))
+    return [losses[row] for row in range(len(texts))]
 
 
 def _starts(tokenizer: StudyTokenizer, text: str, ids: Ids) -> Int64s | list[None]:

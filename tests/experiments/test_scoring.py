@@ -89,6 +89,13 @@ def test_bits_are_the_models_log_probabilities_after_eos(runs, arm):
     assert bool(tokens["byte_offset"].null_count) == (arm == "hf-whitespace")
 
 
+def test_texts_of_one_length_score_together_as_they_do_alone(runs):
+    texts = ["q.", "q" * 200, "", "q,", "x", "x." * 100, "", "qq"]
+    together = experiments.score(runs["words"], texts)["bits"].to_pylist()
+    alone = [experiments.score(runs["words"], text)["bits"][0].as_py() for text in texts]
+    assert together == pytest.approx(alone, rel=1e-6) and len(set(together)) == 7
+
+
 def test_offsets_and_odd_lists_of_texts(runs):
     tokens = experiments.score(runs["words"], "q qq", per_token=True)
     assert tokens["byte_offset"].to_pylist() == [0, 1, 2, 3]
