@@ -1,5 +1,6 @@
 from .cli import script as script
 from .cli import terminal as terminal
+from .exporting import export as export
 from .reporting.page import write_report as write_report
 from .running.domains import score_study as score_study
 from .running.dry_run import dry_run as dry_run

@@ -9,7 +9,8 @@ from torch import Tensor, nn
 from gpt.operations import attend, dropout
 from gpt.settings import Shape, check_seed
 
-_ROTARY_BASE = 10_000
+ROTARY_BASE = 10_000
+RMS_EPSILON = 1e-6
 
 
 class Cache:
@@ -34,7 +35,7 @@ class Cache:
 
 def rms_norm(x: Tensor) -> Tensor:
     """Scale the last dimension to a root mean square of 1, with no learned weight."""
-    return F.rms_norm(x, x.shape[-1:], eps=1e-6)
+    return F.rms_norm(x, x.shape[-1:], eps=RMS_EPSILON)
 
 
 def rotate(x: Tensor, turns: Tensor) -> Tensor:
@@ -51,7 +52,7 @@ def rotate(x: Tensor, turns: Tensor) -> Tensor:
 def _norm(shape: Shape) -> nn.Module:
     if shape.classic:
         return nn.LayerNorm(shape.width)
-    return nn.RMSNorm(shape.width, eps=1e-6, elementwise_affine=False)
+    return nn.RMSNorm(shape.width, eps=RMS_EPSILON, elementwise_affine=False)
 
 
 def _projection(shape: Shape, inputs: int, outputs: int) -> nn.Linear:
@@ -140,7 +141,7 @@ class GPT(nn.Module):
             self.embedding = nn.Embedding(vocab_size, shape.width)
             self.head = _projection(shape, shape.width, vocab_size)
         n_pairs = shape.width // shape.heads // 2
-        frequencies = _ROTARY_BASE ** -(torch.arange(n_pairs) / n_pairs)
+        frequencies = ROTARY_BASE ** -(torch.arange(n_pairs) / n_pairs)
         angles = torch.outer(torch.arange(context), frequencies)[:, None]
         self.register_buffer("turns", torch.stack([angles.cos(), angles.sin()]), persistent=False)
 

@@ -23,6 +23,7 @@ for _command in (
     studies.report,
     runs.score,
     runs.generate,
+    runs.export,
 ):
     app.command()(_command)
 

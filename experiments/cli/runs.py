@@ -69,3 +69,12 @@ def generate(
     for text in experiments.generate(run, prompt, **options):
         print(text, end="", flush=True)
     print()
+
+
+def export(
+    run: Annotated[Path, Argument(help="A folder in a study's runs/.")],
+    output: Annotated[Path, Option("--output", "-o", help="The folder to write.")],
+) -> None:
+    """Write a trained model and its tokenizer for Hugging Face's transformers."""
+    experiments.export(run, output)
+    print(f"Wrote {output}, for AutoModelForCausalLM and AutoTokenizer.")
