@@ -1,6 +1,7 @@
 """Write a finished run as a folder that Hugging Face's `transformers` loads by itself."""
 
 import json
+import warnings
 from pathlib import Path
 
 import safetensors.torch
@@ -34,6 +35,7 @@ def export(run: StrPath, output: StrPath) -> None:
     Loading the folder needs `transformers` 5, but neither this project nor remote code. The
     tokenizer there puts `[EOS]` before each text, as a study does. If the run's corpus was
     normalised, it applies NFC, but not the rules for Greek elision of `data_prep.canonical_form`.
+    Nor does it fold text, so a run on a folded corpus is exported with a warning.
 
     Args:
         run: A folder in a study's `runs/`.
@@ -55,6 +57,7 @@ def export(run: StrPath, output: StrPath) -> None:
         True
     """
     model, tokenizer = load_run(run, device="cpu")
+    folds = read_run(run)["settings"]["corpus"]["settings"].get("fold")
     config, weights = for_transformers(model)
     eos = tokenizer.special_tokens[EOS]
     ids = {"bos_token_id": eos, "eos_token_id": eos}
@@ -71,6 +74,12 @@ def export(run: StrPath, output: StrPath) -> None:
         (staging / _WEIGHTS).write_bytes(safetensors.torch.save(weights, _METADATA))
         for name, document in documents.items():
             (staging / name).write_text(json.dumps(document, indent=2, ensure_ascii=False), "utf-8")
+    if folds:
+        warnings.warn(
+            f"this model was trained on folded text ({', '.join(folds)}), and the exported "
+            "tokenizer does not fold: fold each text first, as by data_prep.folded_form",
+            stacklevel=2,
+        )
 
 
 def _is_exported(path: Path) -> bool:

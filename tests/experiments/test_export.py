@@ -42,14 +42,14 @@ def trained(texts, **options):
     return bpe_fast.train(texts[::2], 500, **{"special_tokens": ["[EOS]"], **options})
 
 
-def run_of(tokenizer, folder, shape=SHAPES[0], normalize=False):
+def run_of(tokenizer, folder, shape=SHAPES[0], **corpus_settings):
     """A run in which every weight is random, since many of a new model's are 0 or 1."""
     model, generator = gpt.GPT(shape, tokenizer.vocab_size, CONTEXT), torch.Generator()
     for weight in model.parameters():
         torch.nn.init.normal_(weight, std=0.3, generator=generator)
     header = json.loads((RELEASED / "run.json").read_bytes())
     header["settings"]["arm"] = "mine"
-    header["settings"]["corpus"]["settings"]["normalize"] = normalize
+    header["settings"]["corpus"]["settings"] |= {"normalize": False, **corpus_settings}
     gpt.save_model(model, folder / "run/model.safetensors")
     tokenizer.save(folder / "run/tokenizer.json")
     (folder / "run/run.json").write_text(json.dumps(header))
@@ -162,6 +162,11 @@ def test_text_is_composed_if_the_corpus_was(texts, tmp_path):
     typed = unicodedata.normalize("NFD", "Ἀλλʼ ὁ λόγος")
     scored = experiments.score(run, typed, per_token=True)["token"].to_pylist()
     assert AutoTokenizer.from_pretrained(tmp_path / "out").encode(typed)[1:] == scored
+
+
+def test_the_folds_that_the_tokenizer_lacks_are_named(texts, tmp_path):
+    with pytest.warns(UserWarning, match=r"folded text \(case, uv\)"):
+        experiments.export(run_of(trained(texts), tmp_path, fold=["case", "uv"]), tmp_path / "out")
 
 
 def assert_refused(tokenizer, folder, cause):
