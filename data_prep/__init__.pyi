@@ -5,4 +5,5 @@ from .build import read_raw as read_raw
 from .canonical import canonical_form as canonical_form
 from .corpus import open_corpus as open_corpus
 from .corpus import split_of as split_of
+from .folds import folded_form as folded_form
 from .settings import Settings as Settings

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from bpe_fast.errors import InputError
+from data_prep.spelling import Spelling, spelling_table
 
 
 @dataclass
@@ -26,6 +27,12 @@ class Audit:
         repeated_lines: The most often repeated lines, with their counts.
         overlap: The share of held-out passages (runs of eight words) that also occur in the
             training split, or None if there are no held-out passages.
+        dropped_lines: For each pattern of `drop_lines`, the number of lines that it removed.
+        emptied: The number of documents that had no other text than those lines.
+        unfolded_bytes: The number of bytes of text before folding, or None if nothing was folded.
+        languages: The share of the bytes that each language has. Text of no known language is
+            under "unknown".
+        spelling: For each collection, figures of how its stored text is spelled, such as `v/u`.
     """
 
     files_read: int = 0
@@ -41,6 +48,11 @@ class Audit:
     impossible_spellings: Counter[str] = field(default_factory=Counter)
     repeated_lines: dict[str, int] = field(default_factory=dict)
     overlap: float | None = None
+    dropped_lines: dict[str, int] = field(default_factory=dict)
+    emptied: int = 0
+    unfolded_bytes: int | None = None
+    languages: dict[str, float] = field(default_factory=dict)
+    spelling: dict[str, Spelling] = field(default_factory=dict)
 
     def fault(self, name: str, cause: str, is_fatal: bool) -> None:
         """Record that the file `name` is broken, with `cause` as the reason.
@@ -61,7 +73,6 @@ class Audit:
         return lines
 
     def __str__(self) -> str:
-        scripts = (f"{name} {share:.2%}" for name, share in self.scripts.items() if share >= 5e-5)
         overlap = "none to compare" if self.overlap is None else f"{self.overlap:.2%}"
         return "\n".join(
             [
@@ -69,19 +80,37 @@ class Audit:
                 f"Files read: {self.files_read:,}",
                 *self.left_out(),
                 f"Characters dropped: {_listed(self.dropped)}",
+                *self._dropped_lines(),
                 f"Duplicate documents removed: {self.duplicates:,}",
                 *(
                     f"{split:<10} {count:>9,} documents {self.bytes[split]:>14,} bytes"
                     for split, count in self.documents.items()
                 ),
+                *(
+                    [f"Before folding: {self.unfolded_bytes:,} bytes"]
+                    if self.unfolded_bytes
+                    else []
+                ),
                 f"Held out: {self.held_out}",
-                f"Letters: {', '.join(scripts) or 'none'}",
+                f"Languages: {_shares(self.languages)}",
+                f"Letters: {_shares(self.scripts)}",
+                *spelling_table(self.spelling),
                 f"Impossible spellings: {_listed(self.impossible_spellings)}",
                 f"Most repeated lines:{'' if self.repeated_lines else ' none'}",
                 *(f"{n:>10,} times {_quoted(line)}" for line, n in self.repeated_lines.items()),
                 f"Held-out word 8-grams that occur in training: {overlap}",
             ]
         )
+
+    def _dropped_lines(self) -> list[str]:
+        # Not as `repr` gives it, which would double a pattern's backslashes.
+        lines = [f"Lines dropped: {n:,} that match '{p}'" for p, n in self.dropped_lines.items()]
+        return lines + [f"Documents with no other lines: {self.emptied:,}"] * bool(self.emptied)
+
+
+def _shares(shares: dict[str, float]) -> str:
+    shown = (f"{name} {share:.2%}" for name, share in shares.items() if share >= 5e-5)
+    return ", ".join(shown) or "none"
 
 
 def _listed(counts: Counter[str]) -> str:

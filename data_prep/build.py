@@ -19,14 +19,19 @@ from bpe_fast.errors import InputError
 from bpe_fast.storage import StrPath
 from data_prep import containers, sample, splits, tables
 from data_prep.audit import Audit
-from data_prep.corpus import SPLITS, content_hash, open_corpus, write_corpus
+from data_prep.corpus import SPLITS, collections_of, content_hash, open_corpus, write_corpus
 from data_prep.document import Document
 from data_prep.drawing import TRAIN, UNDECIDED
+from data_prep.folds import folded_form
 from data_prep.formats import entries_of
+from data_prep.grouping import groups_by, perseus_works
+from data_prep.languages import UNKNOWN
+from data_prep.line_filter import without_lines
 from data_prep.reading import read_sources
 from data_prep.repeats.index import Index, indexed
 from data_prep.settings import Settings
 from data_prep.sources import find_sources
+from data_prep.spelling import spelling_of
 from data_prep.spool import Digests, Spool, Spooled
 from data_prep.survey import survey
 
@@ -74,8 +79,8 @@ def build_corpus(
     """
     settings, audit = Settings(**options), Audit()
     with _spool(output) as spool:
-        _read(paths, spool, settings, audit, progress)
-        return _store(_documents_in(spool, audit), output, settings, audit)
+        collections = _read(paths, spool, settings, audit, progress)
+        return _store(_documents_in(spool, settings, audit), output, settings, audit, collections)
 
 
 def build_from_texts(
@@ -112,7 +117,8 @@ def build_from_texts(
     rows = [texts] if isinstance(texts, str) else texts
     if isinstance(texts, pa.Table):
         rows = tables.arrow_rows(texts.schema, texts.to_batches(), settings)
-    return _build(tables.read_rows(rows, Document("row", ""), settings), output, settings, Audit())
+    documents = tables.read_rows(rows, Document("row", ""), settings)
+    return _build(documents, output, settings, Audit(), {})
 
 
 def build_sample(output: StrPath, **options: Any) -> Build:
@@ -131,8 +137,8 @@ def build_sample(output: StrPath, **options: Any) -> Build:
         27
     """
     documents = sample.sample_documents()
-    audit = Audit(files_read=len(documents))
-    return _build(documents, output, Settings(**options), audit, credit=sample.CREDIT)
+    audit, collections = Audit(files_read=len(documents)), {"": sample.NAME}
+    return _build(documents, output, Settings(**options), audit, collections, credit=sample.CREDIT)
 
 
 def read_raw(
@@ -159,12 +165,12 @@ def read_raw(
         >>> data_prep.read_raw("a.xml").corpus["text"].to_pylist()
         ['arma cano']
     """
-    audit = Audit()
+    settings, audit = Settings(**options, normalize=False), Audit()
     with _spool() as spool:
-        _read(paths, spool, Settings(**options, normalize=False), audit, progress)
-        documents = _documents_in(spool, audit)
+        _read(paths, spool, settings, audit, progress)
+        documents = _folded(_documents_in(spool, settings, audit), settings, audit)
         fields, train = documents.fields, pa.repeat("train", len(documents))
-        groups = pc.coalesce(fields["group"], splits.perseus_works(fields["source"]))
+        groups = pc.coalesce(fields["group"], perseus_works(fields["source"]))
         return Build(documents.with_fields(split=train, group=groups).mapped(), audit)
 
 
@@ -186,33 +192,64 @@ def _read(
     settings: Settings,
     audit: Audit,
     progress: bool,
-) -> None:
+) -> dict[str, str]:
+    """Read the files into the spool, and return the names of their collections by path."""
     paths = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     with tempfile.TemporaryDirectory() as scratch:
-        sources = find_sources(paths, Path(scratch), settings, audit)
+        sources, collections = find_sources(paths, Path(scratch), settings, audit)
         read_sources(sources, spool, settings, audit, progress)
+    return collections
 
 
 def _build(
-    documents: Iterable[Document], output: StrPath, settings: Settings, audit: Audit, **more: str
+    documents: Iterable[Document],
+    output: StrPath,
+    settings: Settings,
+    audit: Audit,
+    collections: dict[str, str],
+    **more: str,
 ) -> Build:
+    if isinstance(settings.label_language, Mapping):
+        raise InputError(
+            "these texts are in no files, so label them with one language, not by path"
+        )
     with _spool(output) as spool:
-        spool.add(entries_of(documents, settings, audit.dropped))
-        return _store(_documents_in(spool, audit), output, settings, audit, **more)
+        spool.add(entries_of(documents, settings, audit.dropped, settings.label_language))
+        spooled = _documents_in(spool, settings, audit)
+        return _store(spooled, output, settings, audit, collections, **more)
 
 
-def _documents_in(spool: Spool, audit: Audit) -> Spooled:
+def _documents_in(spool: Spool, settings: Settings, audit: Audit) -> Spooled:
+    """Return the spool's documents after `drop_lines` and `group_by` have been applied."""
     if not len(spool):
         raise InputError(". ".join(["found no text", *audit.left_out()[:1]]))
-    return spool.documents()
+    documents = spool.documents()
+    if settings.drop_lines and not len(documents := without_lines(documents, settings, audit)):
+        raise InputError("found no text but the lines that --drop-lines matches")
+    if settings.group_by:
+        documents = documents.with_fields(group=groups_by(settings.group_by, documents.fields))
+    return documents
+
+
+def _folded(documents: Spooled, settings: Settings, audit: Audit) -> Spooled:
+    if not settings.fold:
+        return documents
+    audit.unfolded_bytes = int(documents.sizes.sum())
+    return documents.rewritten(partial(folded_form, fold=settings.fold))
 
 
 def _store(
-    documents: Spooled, output: StrPath, settings: Settings, audit: Audit, **more: str
+    documents: Spooled,
+    output: StrPath,
+    settings: Settings,
+    audit: Audit,
+    collections: dict[str, str],
+    **more: str,
 ) -> Build:
-    """Remove duplicates, assign splits, complete the audit and write the corpus file.
+    """Remove duplicates, assign splits, fold, complete the audit and write the corpus file.
 
-    `more` has further entries for the settings in the corpus' header, such as a `credit`.
+    Folding comes last, so that it changes nothing but the text. `collections` is for the header,
+    and `more` has further entries for the settings there, such as a `credit`.
     """
     if settings.division and not pc.any(pc.match_substring(documents.fields["id"], "#")).as_py():
         raise InputError(f"no TEI division has the name, type or subtype {settings.division!r}")
@@ -228,13 +265,16 @@ def _store(
             audit.overlap = _overlap(final, splits.split_codes(documents) == TRAIN)
     del index, final  # whose tables are as large as all the other fields together
     documents = documents.take(np.argsort(splits.split_codes(documents), kind="stable"))
-    _describe(documents, audit)
+    _survey(documents, audit)
+    documents = _folded(documents, settings, audit)
+    _describe(documents, collections, audit)
     header = storage.stamp(
         "corpus",
         settings={**asdict(settings), **more},
         content_hash=content_hash(documents.tables()),
         audit=vars(audit),
         has_given_groups=has_given_groups,
+        collections=collections,
     )
     write_corpus(documents.tables(), header, output)
     return Build(open_corpus(output), audit)
@@ -264,11 +304,30 @@ def _overlap(index: Index, is_train: Bools) -> float | None:
     )
 
 
-def _describe(documents: Spooled, audit: Audit) -> None:
-    """Fill in the audit's sizes of the splits and its survey of the text."""
+def _survey(documents: Spooled, audit: Audit) -> None:
+    """Fill in what the audit says of the text as it was read, which is what a user can mend."""
+    letters, audit.impossible_spellings, audit.repeated_lines = survey(documents.texts)
+    audit.scripts = {script: count / letters.total() for script, count in letters.most_common()}
+
+
+def _describe(documents: Spooled, collections: dict[str, str], audit: Audit) -> None:
+    """Fill in what the audit says of the stored text: its splits, languages and collections."""
     codes = splits.split_codes(documents)
     for code, split in enumerate(SPLITS):
         audit.documents[split] = int((codes == code).sum())
         audit.bytes[split] = int(documents.sizes[codes == code].sum())
-    letters, audit.impossible_spellings, audit.repeated_lines = survey(documents.texts)
-    audit.scripts = {script: count / letters.total() for script, count in letters.most_common()}
+    fields = storage.with_header(documents.fields, {"collections": collections})
+    for language, _, n_bytes in _by_size(fields["language"].fill_null(UNKNOWN), documents.sizes):
+        audit.languages[language] = n_bytes / sum(audit.bytes.values())
+    names = collections_of(fields).fill_null("all text")
+    for name, rows, n_bytes in _by_size(names, documents.sizes):
+        audit.spelling[name] = {"bytes": n_bytes, **spelling_of(documents.take(rows).texts())}
+
+
+def _by_size(names: pa.ChunkedArray, sizes: Int64s) -> Iterator[tuple[str, Int64s, int]]:
+    """Yield each distinct name with its rows and the sum of their `sizes`, the largest first."""
+    table = pa.table({"name": names, "row": np.arange(len(sizes)), "size": sizes})
+    sums = table.group_by("name", False).aggregate([("row", "list"), ("size", "sum")])
+    sums = sums.sort_by([("size_sum", "descending")])
+    for name, rows, size in zip(sums["name"], sums["row_list"], sums["size_sum"], strict=True):
+        yield name.as_py(), rows.values.to_numpy(), size.as_py()

@@ -13,6 +13,7 @@ from bpe_fast import storage
 from bpe_fast.arrow import strings_of
 from bpe_fast.errors import InputError
 from bpe_fast.storage import StrPath
+from data_prep import perseus
 from data_prep.document import Document
 
 SPLITS = ("train", "validation", "test")
@@ -105,5 +106,16 @@ def split_of(corpus: pa.Table, split: str) -> pa.Table:
 
 
 def collections_of(documents: pa.Table) -> pa.ChunkedArray:
-    """Return, for rows of a corpus, the name of the collection that each one's file belongs to."""
-    return pc.list_element(pc.split_pattern(documents["source"], "/"), 0)
+    """Return, for rows of a corpus, the name of the collection that each one's file belongs to.
+
+    A collection is one input of the build, such as a folder or an archive. The header's entry
+    `collections` has their names by the path with which their `source` starts. A row's name is null
+    if it has no source, or if neither the header nor a `perseus:` source gives one.
+    """
+    listed = (storage.header_of(documents) or {}).get("collections", {})
+    by_path = {source: source for source in perseus.SOURCES} | listed
+    paths = pc.binary_join_element_wise(documents["source"].cast(pa.string()), "", "/")
+    names = pa.chunked_array([pa.nulls(len(documents), pa.string())])
+    for path in sorted(by_path, key=len):  # so that a folder inside another one wins
+        names = pc.if_else(pc.starts_with(paths, path and f"{path}/"), by_path[path], names)
+    return names

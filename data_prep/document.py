@@ -15,11 +15,13 @@ class Source(NamedTuple):
         name: The file's path from the folder that all the inputs share.
         path: Where the file is, which for a member of an archive is a temporary folder.
         was_named: Whether the user named the file itself, and not just a folder that holds it.
+        language: The code with which its documents are labelled if they state no language.
     """
 
     name: str
     path: Path
     was_named: bool
+    language: str | None = None
 
 
 class Document(NamedTuple):

@@ -96,10 +96,11 @@ def read_source(
     with ExitStack() as readers:  # an error's traceback would keep them, and the file, open
         if suffix in _READERS:
             documents = readers.enter_context(closing(_documents(source, blank, settings, dropped)))
-            entries = entries_of(documents, settings, dropped)
+            entries = entries_of(documents, settings, dropped, source.language)
         else:
             blocks = readers.enter_context(closing(_plain_text(source, settings)))
-            entries = entries_of([blank._replace(text=next(blocks))], settings, dropped, blocks)
+            start = blank._replace(text=next(blocks))
+            entries = entries_of([start], settings, dropped, source.language, blocks)
         for document, text in entries:
             if edition and reason_in_name(source, settings, document.language):
                 dropped["other languages"] += sum(len(block.decode()) for block in text)
@@ -153,18 +154,19 @@ def entries_of(
     documents: Iterable[Document],
     settings: Settings,
     dropped: Counter[str],
+    label: str | None,
     rest: Iterable[str] = (),
 ) -> Iterator[Entry]:
     """Yield each wanted document as a pair: the document without its text, and blocks of UTF-8.
 
     The text is normalised if the settings say so. A document known to be in another language than
     the wanted one is left out, and its characters are counted in `dropped`. Greek with the ancient
-    accents counts as Greek whatever its tag. If there is just one long document, `rest` may give
-    the further blocks of its text.
+    accents counts as Greek whatever its tag, and any other document without a tag gets the language
+    `label`. If there is just one long document, `rest` may give the further blocks of its text.
     """
     wanted = settings.wanted_language
     for document in documents:
-        language = document.language
+        language = document.language or label
         if language != GREEK and is_polytonic(document.text):
             language = GREEK
         if wanted and language not in (wanted, None):

@@ -3,6 +3,7 @@
 import re
 
 GREEK, LATIN, ENGLISH = "grc", "lat", "eng"
+UNKNOWN = "unknown"  # what reports call the language of documents that have none
 
 _ALIASES = {
     **dict.fromkeys(["greek", "ancient greek"], GREEK),

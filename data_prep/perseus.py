@@ -17,6 +17,7 @@ _REPOSITORIES = {
     "greek": ("canonical-greekLit", "master"),
     "latin": ("canonical-latinLit", "422896dde7f07509f151d18bb5fe351b77458748"),
 }
+SOURCES = tuple(PREFIX + name for name in _REPOSITORIES)
 _NAME = re.compile(r"(([a-z]+\d+\w*\.[a-z]+\d+\w*)\.\w+-([a-z]{3})\w*)\.")
 
 
@@ -69,7 +70,7 @@ def download(
     """
     import pooch  # slow to import, and seldom needed
 
-    if source.removeprefix(PREFIX) not in _REPOSITORIES:
+    if source not in SOURCES:
         raise InputError(f"unknown source {source!r}: choose perseus:greek or perseus:latin")
     repository, default_revision = _REPOSITORIES[source.removeprefix(PREFIX)]
     revision = revision or default_revision

@@ -6,6 +6,7 @@ from itertools import groupby
 from data_prep.document import Document
 from data_prep.languages import GREEK
 
+NAME = "Greek New Testament"
 CREDIT = (
     "The Greek New Testament: SBL Edition, edited by Michael W. Holmes, © 2010 Society of Biblical "
     "Literature and Logos Bible Software, from MorphGNT: SBLGNT Edition by James K. Tauber"

@@ -5,7 +5,6 @@ in one split. Where that leaves too few groups for splits of the right size, `as
 these rules as little as it can.
 """
 
-from pathlib import PurePosixPath
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +13,10 @@ import pyarrow.compute as pc
 
 from bpe_fast.arrays import Bools, Int64s, UInt8s
 from bpe_fast.errors import InputError
-from data_prep import cutting, perseus
+from data_prep import cutting
 from data_prep.corpus import SPLITS
 from data_prep.drawing import TRAIN, UNDECIDED, Candidates, random_places
+from data_prep.grouping import perseus_works
 from data_prep.repeats.hashing import HashSet
 from data_prep.repeats.index import Index, indexed
 from data_prep.repeats.overlaps import find_overlaps, joined
@@ -98,14 +98,6 @@ def assign_splits(
         "too little text for three splits: it takes three groups, or a longer document that is in "
         "no group of yours"
     )
-
-
-def perseus_works(sources: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Return the name of the work for each Perseus file name, and null for any other name."""
-    files = sources.unique().drop_null()
-    editions = (perseus.edition_of(PurePosixPath(name).name) for name in files.to_pylist())
-    works = pa.array([edition and edition.work for edition in editions], pa.string())
-    return pc.take(works, pc.index_in(sources, files))
 
 
 def _candidates(

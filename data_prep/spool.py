@@ -3,8 +3,9 @@
 Memory use thus follows the size of the largest document, and not that of the corpus.
 """
 
+import os
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from itertools import islice, pairwise
@@ -114,6 +115,18 @@ class Spooled:
         fields = {name: columns.get(name, self.fields[name]) for name in self.fields.column_names}
         return replace(self, fields=pa.table(fields))
 
+    def rewritten(self, change: Callable[[str], str]) -> "Spooled":
+        """Return the documents with `change` applied to each text. The results join the file."""
+        offsets = array("q", [self.file.seek(0, os.SEEK_END)])
+        for _, (data, bounds) in self.batches():
+            self.file.seek(offsets[-1])
+            for start, stop in pairwise(bounds.tolist()):
+                size = self.file.write(change(data[start:stop].decode()).encode())
+                offsets.append(offsets[-1] + size)
+        self.file.flush()
+        places = np.frombuffer(offsets, np.int64)
+        return replace(self, starts=places[:-1], stops=places[1:])
+
     def read(self, start: int, stop: int) -> bytes:
         """Return the file's bytes from `start` to `stop`."""
         self.file.seek(start)
@@ -145,10 +158,10 @@ class Spooled:
     def mapped(self) -> pa.Table:
         """Return the documents as one memory-mapped table, which stays valid after the file closes.
 
-        The documents must be as they were spooled: not reordered, filtered or cut.
+        The texts must lie end to end in the file, as they do when spooled or rewritten.
         """
-        data = np.memmap(self.file, mode="r", shape=self.stops[-1])
-        return _with_texts(self.fields, Ragged(data, np.append(0, self.stops)))
+        data = np.memmap(self.file, mode="r", shape=self.stops[-1])[self.starts[0] :]
+        return _with_texts(self.fields, Ragged(data, offsets_of(self.sizes)))
 
     def digests(self) -> Digests:
         """Return the first 16 bytes of the SHA-256 of each text."""

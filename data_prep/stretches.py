@@ -1,6 +1,7 @@
 """Process any amount of text in stretches: portions that fit a processor's cache."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
@@ -96,3 +97,9 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterato
 def code_points(text: str) -> UInt32s:
     """Return the code point of each character, as a read-only array."""
     return np.frombuffer(text.encode("utf-32-le"), np.uint32)
+
+
+def character_counts(text: str) -> Counter[str]:
+    """Return how often each character occurs in a text."""
+    counts = np.bincount(code_points(text))
+    return Counter({chr(point): int(counts[point]) for point in np.flatnonzero(counts).tolist()})

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bpe_fast.arrays import Int64s
-from data_prep.stretches import Stretch, code_points, in_threads, stretches
+from data_prep.stretches import Stretch, character_counts, in_threads, stretches
 
 _SHORTEST_LINE = 16  # characters; shorter lines, such as numbers, repeat in any text
 _LINES_LISTED = 10
@@ -60,10 +60,10 @@ def _survey_one(stretch: Stretch) -> tuple[Counter[str], Counter[str], Int64s]:
     There is a hash for each line of at least 16 characters, in order.
     """
     text = stretch.own_text()
-    counts, letters = np.bincount(code_points(text)), Counter[str]()
-    for character in np.flatnonzero(counts).tolist():
-        if script := _script_of(chr(character)):
-            letters[script] += int(counts[character])
+    letters = Counter[str]()
+    for character, count in character_counts(text).items():
+        if script := _script_of(character):
+            letters[script] += count
     patterns = _BROKEN_WORD | (_IMPOSSIBLE_GREEK if letters["Greek"] else {})
     scalar = pa.scalar(stretch.data[: stretch.own_bytes]).cast(pa.string())
     spellings = {kind: pc.count_substring_regex(scalar, p).as_py() for kind, p in patterns.items()}

@@ -91,7 +91,8 @@ def arrow_rows(
     """Yield the rows of Arrow batches as dictionaries of the columns that a corpus takes.
 
     If the batches are a corpus that was built with another `held_out` or `seed`, the rows lose
-    their splits, so that they are split again.
+    their splits, so that they are split again. A folded corpus raises `InputError` unless the
+    settings have its folds, since the new corpus would not record how its text is spelled.
     """
     with _reading_arrow():
         all_names, is_corpus = schema.names, storage.is_of_kind(schema, "corpus")
@@ -100,6 +101,8 @@ def arrow_rows(
     if _plain(settings.text_column) not in map(_plain, all_names):
         columns = list(range(len(all_names)))  # so that the error lists them all
     header = storage.header_of(schema.empty_table()) if is_corpus else {}
+    if header and not set(folds := header["settings"].get("fold", ())) <= set(settings.fold):
+        raise InputError(f"its text is folded, so give --fold {','.join(folds)} again")
     is_split_anew = header and any(
         header["settings"][name] != getattr(settings, name) for name in ("held_out", "seed")
     )

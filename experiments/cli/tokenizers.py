@@ -139,7 +139,7 @@ def compare(
         Option(help="Words with their morphemes, or morphgnt_lexicon.yaml, to score cuts against."),
     ] = None,
 ) -> None:
-    """Rank tokenizers on held-out text, without training a GPT."""
+    """Rank tokenizers on held-out text, and on each of its languages, without training a GPT."""
     from experiments.tokenization.comparing import comparison_text
 
     comparison = experiments.compare(

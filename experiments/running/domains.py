@@ -163,11 +163,14 @@ def _rows_to_score(
 ) -> tuple[pa.Table, Excerpts, dict[str, int]]:
     """Return the text of `corpus` to score, as rows and as `Excerpts`, and its sizes.
 
-    It is normalised as the corpus of `run` was, and has no passage of the `training` text.
+    It is normalised and folded as the corpus of `run` was, and has no passage of the `training`
+    text.
     """
-    texts = corpus["text"]
-    if not storage.header_of(corpus)["settings"]["normalize"]:
-        texts = pa.chunked_array([normalized(run, texts.to_pylist())], pa.large_string())
+    is_canonical = storage.header_of(corpus)["settings"]["normalize"]
+    chunks = (normalized(run, chunk.to_pylist(), is_canonical) for chunk in corpus["text"].chunks)
+    texts = pa.chunked_array(
+        (pa.array(chunk, pa.large_string()) for chunk in chunks), pa.large_string()
+    )
     spans, repeated_bytes = held_out.choose_from(texts, training, n_bytes)
     columns = {"id": corpus["id"], "text": texts, "group": corpus["group"]}
     rows = held_out.rows_of(pa.table(columns | {"split": pa.repeat(_SPLIT, len(corpus))}), spans)

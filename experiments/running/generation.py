@@ -144,7 +144,9 @@ def _open(
     run: StrPath, prompt: str, segmenter: RunSegmenter, device: DeviceName
 ) -> tuple[gpt.GPT, StudyTokenizer, str]:
     """Return a run's model and tokenizer, and the prompt normalised as its corpus was."""
-    return *load_run(run, segmenter=segmenter, device=device), normalized(run, [prompt])[0]
+    # Folding strips white space from the end of a text, but a prompt's text goes on.
+    prompt = normalized(run, [prompt + "."])[0][:-1]
+    return *load_run(run, segmenter=segmenter, device=device), prompt
 
 
 def _steps(

@@ -117,8 +117,12 @@ def window_of(run: StrPath) -> int:
     return read_run(run)["result"]["window_tokens"]
 
 
-def normalized(run: StrPath, texts: list[str]) -> list[str]:
-    """Return the texts normalised as the corpus was on which the run was trained."""
-    if read_run(run)["settings"]["corpus"]["settings"]["normalize"]:
-        return list(map(data_prep.canonical_form, texts))
-    return texts
+def normalized(run: StrPath, texts: Iterable[str], is_canonical: bool = False) -> list[str]:
+    """Return the texts normalised and folded as the corpus was on which the run was trained.
+
+    Set `is_canonical` if they have been put into `canonical_form` already.
+    """
+    settings = read_run(run)["settings"]["corpus"]["settings"]
+    if settings["normalize"] and not is_canonical:
+        texts = map(data_prep.canonical_form, texts)
+    return [data_prep.folded_form(text, settings.get("fold", ())) for text in texts]

@@ -19,6 +19,7 @@ from experiments.own_metrics import OwnMetrics, declared
 from experiments.reporting.tables import SETTING_COLUMNS, Columns, Table
 from experiments.tokenization import treebank
 from experiments.tokenization.arms import Arm, arms_of, tokenizers_of
+from experiments.tokenization.by_language import Languages, language_tables
 from experiments.tokenization.interface import StudyTokenizer, is_lossless_on, token_starts_in
 from experiments.tokenization.lossy import warn_of_lossy_arms
 from experiments.tokenization.morphemes import COLUMNS as MORPHEME_COLUMNS
@@ -59,6 +60,8 @@ def compare(
     Returns:
         A table with a row for each arm and a column for each metric. The best arm, by the bigram
         model's bits per byte, comes first. A lossy tokenizer has no such figure, and comes last.
+        If the corpus has several languages, each metric also has a column for each language of the
+        validation text, such as `bytes_per_token_lat`.
 
     Example:
         >>> import data_prep
@@ -77,6 +80,7 @@ def compare(
     scored = pa.chunked_array([held_out.texts_of(validation["text"], spans)])
     texts = {"train": training["text"], "validation": scored}
     warn_of_lossy_arms(chosen, held_out.rows_of(validation, spans))
+    languages = Languages.of(documents, validation["language"].take(spans[:, 0]))
     words = treebank.read_words(conllu, enclitics) if conllu else None
     both = pa.concat_tables([training, validation])["text"]
     gold = GoldWords.of(morphemes, both, chosen) if morphemes else None
@@ -86,14 +90,19 @@ def compare(
         if not tokenizers:
             raise InputError(f"{arm.name}: this corpus is too small for {vocab_size} tokens")
         (tokenizer,), dtype = tokenizers, id_dtype(tokenizers[0].vocab_size)
-        ids = {s: collected(tokenizer.encode_stream(texts[s]), dtype).values for s in texts}
-        encoded = EncodedCorpus(tokenizer, texts, ids)
+        ids = {split: collected(tokenizer.encode_stream(texts[split]), dtype) for split in texts}
+        encoded = EncodedCorpus(tokenizer, texts, {split: ids[split].values for split in ids})
         measured = measure_tokenizer(encoded) | measure_tokenizer(encoded, own)
         row = {"arm": arm.name, "vocab_size": tokenizer.vocab_size, **measured}
         row |= _score_cuts(tokenizer, words) if words else {}
-        rows.append(row | (gold.scores(arm, tokenizer) if gold else {}))
+        row |= gold.scores(arm, tokenizer) if gold else {}
+        rows.append(row | languages.measured(encoded, ids["validation"].offsets, own))
     rows.sort(key=lambda row: row["bigram_validation_bpb"] or math.inf)
-    header = {"metrics": described(own), "morphemes": gold.caption if gold else None}
+    header = {
+        "metrics": described(own),
+        "morphemes": gold.caption if gold else None,
+        "languages": languages.sizes(scored),
+    }
     return storage.with_header(pa.Table.from_pylist(rows), header)
 
 
@@ -102,12 +111,18 @@ def comparison_text(comparison: pa.Table) -> str:
     header, rows = storage.header_of(comparison), comparison.to_pylist()
     known = SETTING_COLUMNS | headings("tokenizer", header["metrics"]) | _TREEBANK_COLUMNS
     columns = {name: form for name, form in known.items() if name in comparison.column_names}
-    tables = [Table("", columns, rows)]
+    tables = [
+        Table("", columns, rows),
+        *language_tables(rows, header["languages"], header["metrics"]),
+    ]
     if header["morphemes"]:
         columns = {"arm": SETTING_COLUMNS["arm"], **MORPHEME_COLUMNS}
         scores = comparison.select(list(columns)).to_pylist()
         tables.append(Table(header["morphemes"], columns, scores))
-    return "\n\n".join(table.text() for table in tables)
+    parts = [table.text() for table in tables]
+    if absent := [name for name, n_bytes in header["languages"].items() if not n_bytes]:
+        parts.append(f"The validation text has nothing in {', '.join(absent)}.")
+    return "\n\n".join(parts)
 
 
 def _score_cuts(tokenizer: StudyTokenizer, words: list[treebank.Word]) -> dict[str, float | None]:
