@@ -1,8 +1,7 @@
 """Drop the lines that `--drop-lines` matches, such as the footers of web pages."""
 
-import re
-
 import numpy as np
+import regex
 
 from data_prep.audit import Audit
 from data_prep.canonical import canonical_form
@@ -17,7 +16,7 @@ def without_lines(documents: Spooled, settings: Settings, audit: Audit) -> Spool
     document that has no other text is left out.
     """
     patterns = {
-        typed: re.compile(canonical_form(typed) if settings.normalize else typed)
+        typed: regex.compile(canonical_form(typed) if settings.normalize else typed)
         for typed in settings.drop_lines
     }
     audit.dropped_lines = dict.fromkeys(patterns, 0)

@@ -2,10 +2,11 @@
 
 import codecs
 import os
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+import regex
 
 from bpe_fast.errors import InputError
 from data_prep.languages import language_code
@@ -42,8 +43,8 @@ def _checked_patterns(patterns: Sequence[str]) -> tuple[str, ...]:
         if not isinstance(pattern, str):
             raise TypeError(f"drop_lines must hold strings, not {type(pattern).__name__}")
         try:
-            compiled = re.compile(pattern)
-        except re.error as error:
+            compiled = regex.compile(pattern)
+        except regex.error as error:
             raise InputError(f"{pattern!r} is not a regular expression: {error}") from None
         if compiled.search("") and compiled.search("any line"):
             raise InputError(f"the pattern {pattern!r} would drop every line")

@@ -54,13 +54,10 @@ def spelling_of(chunks: Iterable[pa.Array]) -> Spelling:
 
 
 def _counted(stretch: Stretch) -> tuple[Counter[str], int, int]:
-    """Count a stretch's characters by kind, its words, and its lines that are not empty."""
-    data = np.frombuffer(stretch.data, np.uint8, stretch.own_bytes)
-    words, lines = (
-        int(np.count_nonzero(inside[1:] > inside[:-1]) + inside[0])
-        for inside in (data > ord(" "), data[data != ord(" ")] != ord("\n"))
-    )
-    return character_counts(stretch.own_text()), words, lines
+    """Count a stretch's characters by kind, its words and its lines."""
+    counts = character_counts(stretch.own_text())
+    in_word = np.frombuffer(stretch.data, np.uint8, stretch.own_bytes) > ord(" ")
+    return counts, int(np.count_nonzero(in_word[1:] > in_word[:-1]) + in_word[0]), counts["\n"] + 1
 
 
 def spelling_table(spellings: Mapping[str, Spelling]) -> list[str]:

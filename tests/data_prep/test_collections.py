@@ -68,7 +68,7 @@ def test_the_audit_shows_how_each_collection_is_spelled(write, tmp_path):
     inputs, output = [folder / "new", folder / "old"], tmp_path / "c.arrow"
     audit = data_prep.build_corpus(inputs, output).audit
     shares = {"æ œ": 1 / 22, "accents": 1 / 22, "capitals": 1 / 22}
-    layout = {"spaces/word": 26 / 21, "words/line": 3.5}
+    layout = {"spaces/word": 26 / 21, "words/line": 21 / 9}
     assert audit.spelling["new"] == {"bytes": 99, "v/u": 2 / 4, "j/i": 1 / 3} | shares | layout
     assert (audit.spelling["old"]["v/u"], audit.spelling["old"]["accents"]) == (None, 2 / 6)
     assert "new 99 0.500 0.333 4.55%" in " ".join(str(audit).split())
