@@ -12,8 +12,8 @@ from data_prep.spool import Spooled
 def without_lines(documents: Spooled, settings: Settings, audit: Audit) -> Spooled:
     """Return the documents without the lines that `settings.drop_lines` matches, and count those.
 
-    A pattern may match anywhere in a line, with or without the white space at the line's ends. A
-    document that has no other text is left out.
+    A pattern may match anywhere in a line, as it stands or with its white space tidied, since a
+    user cannot see that. A document that has no other text is left out.
     """
     patterns = {
         typed: regex.compile(canonical_form(typed) if settings.normalize else typed)
@@ -22,9 +22,9 @@ def without_lines(documents: Spooled, settings: Settings, audit: Audit) -> Spool
     audit.dropped_lines = dict.fromkeys(patterns, 0)
 
     def is_kept(line: str) -> bool:
-        bare = line.strip()
+        forms = {line, line.strip(), " ".join(line.split())}
         for typed, pattern in patterns.items():
-            if pattern.search(line) or (bare != line and pattern.search(bare)):
+            if any(map(pattern.search, forms)):
                 audit.dropped_lines[typed] += 1
                 audit.dropped["lines"] += len(line)
                 return False

@@ -46,7 +46,7 @@ def test_groups_by_author(tmp_path, prose):
 def test_lines_are_dropped_and_counted_before_duplicates_are_found(build, prose):
     texts = [f"{prose(9)}\n\n{prose(9)}" for _ in range(20)]
     files = {f"{n}.txt": f"{text}\r\n\t The End \r\np. {n}\r\n" for n, text in enumerate(texts)}
-    files |= {"copy.txt": f"δ’ ἔτι\n{texts[0]}\n", "only.txt": "The End\n \n"}
+    files |= {"copy.txt": f"δ’ ἔτι\n{texts[0]}\n", "only.txt": "The\xa0End\n \n"}
     patterns = ["^The End$", r"p\. \d", "δ' ε\u0313\u0301τι", "[[:upper:]]{2}"]
     corpus, audit = build(files, drop_lines=patterns)
     assert sorted(corpus["text"].to_pylist()) == sorted(f"{text}\n" for text in texts)
