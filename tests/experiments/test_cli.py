@@ -7,10 +7,10 @@ import pytest
 
 import data_prep
 from bpe_fast import InputError, Tokenizer, train
-from experiments.cli import main
+from experiments.cli import app, main
 from tests.published import added, document, written
 
-COMMANDS = ["corpus", "train", "encode", "show", "compare", "sweep", "report", "score", "generate"]
+COMMANDS = [command.callback.__name__ for command in app.registered_commands]
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ DOCUMENTS = pa.table(
         "split": ["train", "test", "test", "test"],
         **{name: ["t", "a", "e", "b"] for name in ("group", "author")},
         "language": ["lat"] * 4,
+        "source": ["a.txt"] * 4,
         "byte_offset": [0, 0, 0, 70],
     }
 )
