@@ -1,6 +1,7 @@
 from .cli import script as script
 from .cli import terminal as terminal
 from .reporting.page import write_report as write_report
+from .reporting.versions import compare_studies as compare_studies
 from .running.domains import score_study as score_study
 from .running.dry_run import dry_run as dry_run
 from .running.generation import generate as generate

@@ -103,6 +103,23 @@ def _mixture(listed: str) -> dict[str, float] | None:
     return shares or None
 
 
-def report(study: Annotated[Path, Argument(help="A study's folder.")]) -> None:
-    """Redraw a study's figures and report from its stored results."""
-    print(f"Report: {experiments.write_report(study)}")
+def report(
+    studies: Annotated[
+        list[Path], Argument(help="A study's folder, or several studies of one corpus to compare.")
+    ],
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", help="The folder for a comparison; by default comparison."),
+    ] = None,
+) -> None:
+    """Redraw a study's report, or compare studies of differently folded versions of a corpus."""
+    if len(studies) > 1:
+        from experiments.reporting.versions import comparison_text
+
+        output = output or Path("comparison")
+        print(comparison_text(experiments.compare_studies(studies, output)))
+        print(f"Report: {output / 'report.html'}")
+    elif output:
+        raise InputError("--output is for comparing studies: one study's report goes in its folder")
+    else:
+        print(f"Report: {experiments.write_report(studies[0])}")

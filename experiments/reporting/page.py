@@ -2,7 +2,9 @@
 
 import warnings
 from base64 import b64encode
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import jinja2
 import matplotlib
@@ -11,13 +13,28 @@ from matplotlib.figure import Figure
 from bpe_fast import storage
 from bpe_fast.storage import StrPath
 from experiments.reporting import figures, summaries
+from experiments.reporting.figures.canvas import Chart
+from experiments.reporting.findings import domain_text, findings
+from experiments.reporting.paper import latex
+from experiments.reporting.paper.grids import Grid, spans
+from experiments.reporting.paper.layouts import LAYOUTS
 from experiments.reporting.results import Results
 from experiments.reporting.tables import Table
 from experiments.stored import Setting, check_study_folder, read_examples, traceback_file
+from experiments.study import size_text
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("experiments.reporting"),
+    autoescape=jinja2.select_autoescape(),
+    undefined=jinja2.StrictUndefined,
+)
+_TEMPLATES.globals["spans"], _TEMPLATES.filters["size_text"] = spans, size_text
 
 
 def write_report(study: StrPath) -> Path:
-    """Draw a study's figures, tables and report again from its stored results, with no training.
+    """Draw a study's report again from its stored results, with no training.
+
+    That is report.html, the folders figures/ and tables/, and the article paper.tex.
 
     Args:
         study: The study's folder.
@@ -42,27 +59,67 @@ def write_report(study: StrPath) -> Path:
             "were not scored: run `bpe-fast score` on that corpus again",
             stacklevel=2,
         )
-    images, tables = _write_figures(results, folder), _write_tables(results, folder)
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("experiments.reporting", "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    page = templates.get_template("report.html").render(
+    tables = {
+        name: (table, LAYOUTS[name](results, table)) if table.rows else None
+        for name, table in summaries.all_tables(results).items()
+    }
+    with matplotlib.rc_context(figures.STYLE):
+        return publish(
+            folder,
+            "report.html",
+            f"Tokenization and loss on {results.header['corpus_name']}",
+            {"Findings": findings(results), "Method": _method(results)},
+            figures.all_figures(results),
+            tables,
+            study=results.header,
+            failures=results.failures,
+            domains={
+                domain_text(results, name): storage.header_of(sums)["corpus"]
+                for name, sums in results.domains.items()
+            },
+            examples={results.names.setting(Setting.of(e)): e for e in read_examples(study)},
+        )
+
+
+def _method(results: Results) -> list[str]:
+    """Return paragraphs that say how the runs were made, and what any shortened names stand for."""
+    if not results.runs:
+        return []
+    method = _TEMPLATES.get_template("method.txt").render(
         study=results.header,
-        finding=summaries.finding(results),
-        failures=results.failures,
         runs=[run for runs in results.runs.values() for run in runs],
         seeds=[len(runs) for runs in results.runs.values()],
-        domains={
-            summaries.domain_text(results, name): storage.header_of(sums)["corpus"]
-            for name, sums in results.domains.items()
-        },
-        tables=tables,
-        images={name: b64encode(image).decode() for name, image in images.items()},
-        examples={results.label(Setting.of(example)): example for example in read_examples(study)},
+    )
+    names = results.short_names.models | results.short_names.arms
+    keys = [f"“{short}” stands for {name}" for name, short in names.items() if short != name]
+    return [" ".join(method.split()), *[f"In figures and tables, {'; '.join(keys)}."] * bool(keys)]
+
+
+def publish(
+    folder: Path,
+    template: str,
+    title: str,
+    sections: Mapping[str, Sequence[str]],
+    charts: Mapping[str, Chart | None],
+    tables: Mapping[str, tuple[Table, Grid] | None],
+    **more: Any,
+) -> Path:
+    """Write figures/, tables/, paper.tex and report.html in a folder, and return the page's path.
+
+    `sections` has the paragraphs under each heading. A chart or a table that is None loses the files
+    that an earlier report gave it. The page's `template` also gets `more`. Call this inside
+    `matplotlib.rc_context(STYLE)`.
+    """
+    images = _write_figures(charts, folder / "figures")
+    shown = _write_tables(tables, folder / "tables")
+    floats = [latex.figure_float(name, caption) for name, (_, caption) in images.items()]
+    by_width = sorted(shown.items(), key=lambda item: item[0] != "losses" and item[1][1].is_wide)
+    floats += [latex.table_float(name, grid) for name, (_, grid) in by_width]
+    page = _TEMPLATES.get_template(template).render(
+        title=title, sections=sections, images=images, tables=shown, **more
     )
     storage.write_text(folder / "report.html", page)
+    latex.write_article(folder / "paper.tex", latex.article(title, sections, floats))
     return folder / "report.html"
 
 
@@ -73,7 +130,7 @@ def summary(study: StrPath) -> str:
     the best run, and any runs that failed.
     """
     results = Results(study)
-    lines = [summaries.losses(results).text(), summaries.finding(results)]
+    lines = [summaries.losses(results).text(), *findings(results)]
     sizes = results.header["held_out"]
     lines.append(
         f"Scored: {sizes['validation']['bytes']:,} bytes of validation text and "
@@ -91,39 +148,45 @@ def summary(study: StrPath) -> str:
 def domain_summary(study: StrPath, name: str) -> str:
     """Return a study's results on the other corpus called `name` as text for a terminal."""
     results = Results(study)
-    return f"{summaries.by_domain(results, [name]).text()}\n{summaries.domain_text(results, name)}"
+    return f"{summaries.by_domain(results, [name]).text()}\n{domain_text(results, name)}"
 
 
 def save_figure(figure: Figure, stem: Path) -> bytes:
     """Save a figure as `stem`.pdf and `stem`.png, and return the bytes of the PNG."""
+    if engine := figure.get_layout_engine():  # which would otherwise draw each file twice
+        engine.execute(figure)
+        figure.set_layout_engine(None)
     for suffix in (".pdf", ".png"):
         with storage.atomic_file(stem.with_suffix(suffix)) as temporary:
-            figure.savefig(temporary, dpi=150)
+            figure.savefig(temporary, dpi=300)
             image = temporary.read_bytes()
     return image
 
 
-def _write_figures(results: Results, study: Path) -> dict[str, bytes]:
+def _write_figures(charts: Mapping[str, Chart | None], folder: Path) -> dict[str, tuple[str, str]]:
+    """Save the charts, and return each one's PNG in base64 and its caption."""
     images = {}
-    with matplotlib.rc_context(figures.STYLE):
-        for name, figure in figures.all_figures(results).items():
-            if figure:
-                images[name] = save_figure(figure, study / "figures" / name)
-            else:
-                _remove(study / "figures" / name, ".png", ".pdf")
+    for name, chart in charts.items():
+        if chart:
+            image = save_figure(chart.figure, folder / name)
+            images[name] = b64encode(image).decode(), chart.caption
+        else:
+            _remove(folder / name, ".png", ".pdf")
     return images
 
 
-def _write_tables(results: Results, study: Path) -> dict[str, Table]:
-    tables = {}
-    for name, table in summaries.all_tables(results).items():
-        if table.rows:
-            tables[name] = table
-            storage.write_text(study / "tables" / f"{name}.tex", table.latex())
-            storage.write_text(study / "tables" / f"{name}.csv", table.csv())
+def _write_tables(
+    tables: Mapping[str, tuple[Table, Grid] | None], folder: Path
+) -> dict[str, tuple[Table, Grid]]:
+    written = {}
+    for name, forms in tables.items():
+        if forms:
+            table, grid = written[name] = forms
+            storage.write_text(folder / f"{name}.tex", latex.tabular(grid))
+            storage.write_text(folder / f"{name}.csv", table.csv())
         else:
-            _remove(study / "tables" / name, ".tex", ".csv")
-    return tables
+            _remove(folder / name, ".tex", ".csv")
+    return written
 
 
 def _remove(stem: Path, *suffixes: str) -> None:

@@ -1,13 +1,13 @@
 """Load a study's stored results, and compare its settings with one another."""
 
+import math
 from collections import defaultdict
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache, cached_property
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from bpe_fast import storage
@@ -16,11 +16,29 @@ from bpe_fast.errors import InputError
 from bpe_fast.storage import StrPath
 from experiments.metrics import Descriptions
 from experiments.reporting.intervals import Interval, paired_interval
-from experiments.stored import Setting, read_domains, read_results
+from experiments.reporting.names import Names
+from experiments.stored import Condition, Setting, read_domains, read_results
+
+Item, Key = TypeVar("Item"), TypeVar("Key")
+Weights = Mapping[Setting, float]  # the factor of each setting's loss in a sum
+
+
+class Sums(NamedTuple):
+    """The loss on some held-out text, by group.
+
+    Attributes:
+        groups: The names of the groups.
+        sizes: How much of the text each group has.
+        bits: The bits of each group, by the name of each run that has a loss on this text.
+    """
+
+    groups: list[str]
+    sizes: Float64s
+    bits: dict[str, Float64s]
 
 
 class Results:
-    """A study's stored results, grouped by setting: model, arm and vocabulary size.
+    """A study's stored results, grouped by setting.
 
     Attributes:
         header: What is stored about the study as a whole, such as its corpus and budget.
@@ -28,9 +46,12 @@ class Results:
         own_metrics: The heading and format of each of the study's own metrics, by its name.
         runs: For each setting, the rows of its finished runs, one for each seed.
         ranked: The settings whose tokenizers are lossless. Only these have bits per byte.
+        conditions: The ranked settings of each condition, in the order of model, cap and budget.
+        names: Names the settings and conditions in full.
+        short_names: Names them briefly enough for a figure.
         failures: The rows of the runs that failed, learning-rate trials included.
-        parts: A table of each run's held-out `bits` and `n_bytes`, summed by `split`, `group`,
-            `author`, and the words' training `frequency` and whether they have an `enclitic`.
+        parts: A table of each run's held-out `bits` and `n_bytes`, summed by kind of document and
+            kind of word.
         curves: The training logs of all runs.
         marks: The test bits per byte of each ranked run, by its name. They tell a run from one that
             was trained again under the same name.
@@ -45,11 +66,10 @@ class Results:
         self.own_metrics: Descriptions = self.header.get("metrics", {})
         trials = read_results(study, "trials").to_pylist()
         self.failures = list({row["run"]: row for row in trials + rows if row["error"]}.values())
-        self.runs: dict[Setting, list[dict[str, Any]]] = {}
-        for row in rows:
-            if not row["error"]:
-                self.runs.setdefault(Setting.of(row), []).append(row)
+        self.runs = grouped(_by_condition([row for row in rows if not row["error"]]), Setting.of)
         self.ranked = [setting for setting, runs in self.runs.items() if runs[0]["lossless"]]
+        self.conditions = grouped(self.ranked, lambda setting: setting.condition)
+        self.names, self.short_names = Names(self.runs), Names(self.runs, short=True)
         self.parts, self.curves = read_results(study, "parts"), read_results(study, "curves")
         if any(storage.header_of(other) != self.header for other in (self.parts, self.curves)):
             raise InputError(f"{study} was stopped while its tables were written: run it again")
@@ -63,7 +83,12 @@ class Results:
             if self.marks and self.marks.items() <= storage.header_of(sums)["runs"].items()
         }
         self.stale_domains = [name for name in stored if name not in self.domains]
-        self._sums = cache(self._sum_parts)
+        self.sums, self.best = cache(self._sums), cache(self._best)
+
+    @property
+    def folds(self) -> list[str]:
+        """The distinctions that were taken out of the corpus' text, such as "case"."""
+        return list(self.header["corpus"]["settings"].get("fold") or [])
 
     def mean(self, setting: Setting, column: str) -> Any:
         """Return a column's mean over a setting's seeds, or None if any seed lacks a value.
@@ -75,119 +100,155 @@ class Results:
             return None
         return values[0] if len(set(values)) == 1 or isinstance(values[0], str) else fmean(values)
 
-    def distinct(self, field: str) -> list[Any]:
-        """Return the distinct values of "model", "arm" or "vocab_size" among lossless settings.
-
-        They come in the order in which they first appear in the results.
-        """
-        return list(dict.fromkeys(getattr(setting, field) for setting in self.ranked))
-
     def among(self, **fields: Any) -> list[Setting]:
-        """Return the lossless settings that have these field values, such as `model="tiny"`."""
+        """Return the lossless settings that have these values, such as `arm="words"`."""
         return [s for s in self.ranked if all(getattr(s, k) == v for k, v in fields.items())]
 
-    def best(self, **fields: Any) -> Setting:
+    def _best(self, **fields: Any) -> Setting:
         """Return the lossless setting with the lowest mean bits per byte on the validation split.
 
-        Keywords, such as `model="tiny"`, limit the choice to the settings with those field values.
-        It raises `ValueError` if there is none.
+        Keywords, such as `condition=...`, limit the choice to the settings with those values. It
+        raises `ValueError` if there is none.
         """
-        return min(self.among(**fields), key=lambda setting: self.mean(setting, "validation_bpb"))
+        return min(self.among(**fields), key=self._validation_loss)
+
+    def _validation_loss(self, setting: Setting) -> float:
+        return self.mean(setting, "validation_bpb")
 
     def reference(self, setting: Setting) -> Setting:
-        """Return the setting with which this one is compared.
+        """Return the setting of the same condition with which this one is compared.
 
-        A model's first lossless arm is its reference arm, and every other arm is compared with that
-        at the same vocabulary size. The reference arm's own sizes, and any size that it lacks, are
+        The first lossless arm is the reference arm, and every other arm is compared with that at
+        the same vocabulary size. The reference arm's own sizes, and any size that it lacks, are
         compared with its best size, which is thus its own reference.
         """
-        arm = self.among(model=setting.model)[0].arm
-        same_size = setting._replace(arm=arm)
-        if setting.arm != arm and same_size in self.ranked:
-            return same_size
-        return self.best(model=setting.model, arm=arm)
+        return min(self.possible_references(setting), key=self._validation_loss)
 
-    def label(self, setting: Setting) -> str:
-        """Return a short name for a setting, made of only the fields that vary in this study."""
-        names = {**setting._asdict(), "vocab_size": f"{setting.vocab_size:,}"}
-        varied = [field for field in names if len({getattr(s, field) for s in self.runs}) > 1]
-        return " ".join(names[field] for field in varied or ["arm", "vocab_size"])
+    def possible_references(self, setting: Setting) -> list[Setting]:
+        """Return the settings among which the validation split chooses this one's `reference`."""
+        peers = self.conditions[setting.condition]
+        same_size = setting._replace(arm=peers[0].arm)
+        if same_size != setting and same_size in peers:
+            return [same_size]
+        return [peer for peer in peers if peer.arm == same_size.arm]
+
+    @cached_property
+    def compared(self) -> dict[Setting, Setting]:
+        """The `reference` of each ranked setting that is not its own."""
+        return {s: other for s in self.ranked if (other := self.reference(s)) != s}
+
+    @cached_property
+    def ranks(self) -> dict[Setting, int]:
+        """Each setting's place in the queue for a table or a figure that cannot show them all.
+
+        Every arm's best size comes first, then every arm's second best, and so on. The reference
+        arm leads each round, and lossy settings are last.
+        """
+        keys = dict.fromkeys(self.runs, (math.inf, True, 0.0))
+        for condition, peers in self.conditions.items():
+            least = self._validation_loss(self.best(condition=condition))
+            for arm, own in grouped(peers, lambda setting: setting.arm).items():
+                for place, setting in enumerate(sorted(own, key=self._validation_loss)):
+                    excess = self._validation_loss(setting) - least
+                    keys[setting] = place, arm != peers[0].arm, excess
+        return {setting: n for n, setting in enumerate(sorted(keys, key=keys.__getitem__))}
 
     def difference(self, setting: Setting, other: Setting, **part: Any) -> Interval | None:
         """Return the test bits per byte of `setting` minus those of `other`, with a 95% interval.
 
-        One keyword, such as `author="Homer"`, may name a column of `parts` and a value, so that
-        only the text with that value counts. With `domain="NAME"`, that other corpus counts
-        instead. The result is None if no seed has a loss on that text in both settings.
+        A keyword may limit the text, as in `contrast`.
         """
         return self.contrast({setting: 1, other: -1}, "test", **part)
-
-    def contrast(
-        self, weights: Mapping[Setting, float], split: str, **part: Any
-    ) -> Interval | None:
-        """Return a weighted sum of settings' bits per byte on a split, with its 95% interval.
-
-        `weights` gives each setting's factor, so `{a: 1, b: -1}` is a minus b. One keyword, such as
-        `author="Homer"`, may name a column of `parts` and a value, so that only the text with that
-        value counts. Only the seeds that all the settings have are used, and the result is None if
-        there are none.
-        """
-        ((column, value),) = part.items() or [("split", split)]  # which is all of the split
-        sums = self._sums(split, column)
-        by_seed: dict[int, list[Float64s]] = defaultdict(list)
-        for setting, weight in weights.items():
-            for run in self.runs[setting]:
-                if (run["run"], value) in sums:
-                    bits, n_bytes = sums[run["run"], value]
-                    by_seed[run["seed"]].append(weight * bits)
-        paired = [sum(terms) for terms in by_seed.values() if len(terms) == len(weights)]
-        return paired_interval(np.array(paired), n_bytes) if paired else None
 
     def level(self, setting: Setting, **part: Any) -> float | None:
         """Return a setting's bits per byte on the test split, as the mean over its seeds.
 
-        One keyword, such as `author="Homer"`, may name a column of `parts` and a value, so that
-        only the text with that value counts. The result is None if there is no loss on such text.
+        A keyword may limit the text, as in `contrast`.
         """
         interval = self.contrast({setting: 1}, "test", **part)
         return interval.estimate if interval else None
+
+    def contrast(self, weights: Weights, split: str, **part: Any) -> Interval | None:
+        """Return a weighted sum of settings' bits per byte on a split, with its 95% interval.
+
+        `weights` gives each setting's factor, so `{a: 1, b: -1}` is a minus b. One keyword, such as
+        `author="Homer"`, may name a column of `parts` and a value, so that only the text with that
+        value counts. With `domain="NAME"`, that other corpus counts instead. Only the seeds that
+        all the settings have on that text are used, and the result is None if there are none.
+        """
+        sums = self.sums(split, **part)
+        by_seed: dict[int, list[Float64s]] = defaultdict(list)
+        for setting, weight in weights.items():
+            for run in self.runs[setting]:
+                if run["run"] in sums.bits:
+                    by_seed[run["seed"]].append(weight * sums.bits[run["run"]])
+        paired = [sum(terms) for terms in by_seed.values() if len(terms) == len(weights)]
+        return paired_interval(np.array(paired), sums.sizes) if paired else None
 
     def shares(self, column: str) -> dict[Any, float]:
         """Return, for each value of a column of `parts`, its share of the test bytes.
 
         For "author", say, it maps each author to a share. The largest comes first, and null values
-        are left out.
+        are left out. There are none if the study was stored without that column.
         """
-        sizes = {value: n.sum() for (_, value), (_, n) in self._sums("test", column).items()}
+        if column not in self.parts.column_names:
+            return {}
+        parts = self.parts.filter((pc.field("split") == "test") & pc.field(column).is_valid())
+        by_run = parts.group_by([column, "run"], False).aggregate([("n_bytes", "sum")])
+        sizes = dict(zip(*by_run.select([column, "n_bytes_sum"]).to_pydict().values(), strict=True))
         total = self.header["held_out"]["test"]["bytes"]
         ordered = sorted(sizes.items(), key=lambda item: -item[1])
-        return {value: size / total for value, size in ordered if value is not None and size}
+        return {value: size / total for value, size in ordered if size}
 
-    def _sum_parts(self, split: str, column: str) -> dict[tuple[str, Any], Float64s]:
-        """Sum a split's loss for each run and each value of a column of `parts`, such as "author".
+    def _sums(self, split: str, size: str = "n_bytes", **part: Any) -> Sums:
+        """Sum by group each run's loss on a split, or on a part of it as in `contrast`.
 
-        The keys are (run's name, value). Each sum is a (2, groups) array: the bits of every
-        held-out group, and then its bytes. The column "domain" gives the sums on other corpora.
+        `size` is the column that measures the text.
         """
-        if not self.ranked:
-            return {}
-        if column == "domain":
-            parts = pa.concat_tables(
-                sums.append_column(column, pa.repeat(name, len(sums)))
-                for name, sums in self.domains.items()
-            )
+        if "domain" in part:
+            rows = self.domains[part["domain"]]
         else:
-            parts = self.parts.filter(pc.field("split") == split)
-        groups = parts["group"].combine_chunks().dictionary_encode()
-        parts = parts.append_column("place", groups.indices)
-        names = ["place", "bits", "n_bytes"]
-        lists = parts.group_by(["run", column], False).aggregate([(n, "list") for n in names])
-        return {
-            (row["run"], row[column]): np.array(
-                [
-                    np.bincount(row["place_list"], row[f"{name}_list"], len(groups.dictionary))
-                    for name in names[1:]
-                ]
-            )
-            for row in lists.to_pylist()
-        }
+            rows = self.parts.filter(pc.equal(self.parts["split"], split))
+            for column, value in part.items():
+                rows = rows.filter(pc.equal(rows[column], value))
+        runs, groups = (
+            rows[name].combine_chunks().dictionary_encode("encode") for name in ("run", "group")
+        )
+        bits, sizes = np.zeros((2, len(runs.dictionary), len(groups.dictionary)))
+        places = runs.indices.to_numpy(), groups.indices.to_numpy()
+        np.add.at(bits, places, rows["bits"].to_numpy())
+        np.add.at(sizes, places, rows[size].to_numpy().astype(np.float64))
+        by_run = dict(zip(runs.dictionary.to_pylist(), bits, strict=True))
+        return Sums(groups.dictionary.to_pylist(), sizes.max(0, initial=0), by_run)
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    """Return the items that have each key, with the keys in the order in which they first occur."""
+    groups: dict[Key, list[Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
+
+
+def series_of(setting: Setting) -> Condition:
+    """Return a setting's condition without the amount of its budget."""
+    return setting.condition._replace(budget=None)
+
+
+def _by_condition(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Sort rows of results by their models, as the study lists them, and then by cap and budget."""
+    models = list(dict.fromkeys(row["model"] for row in rows))
+    return sorted(
+        rows,
+        key=lambda row: (
+            models.index(row["model"]),
+            row["train_bytes"] or math.inf,
+            row["budget_unit"] or "",
+            row["budget"] or 0,
+        ),
+    )
+
+
+def condition_of(row: Mapping[str, Any]) -> Condition:
+    """Return the condition of a row of a table."""
+    return Condition(*(row[name] for name in Condition._fields))

@@ -1,4 +1,4 @@
-"""Lay out a table of results as plain text, as cells for a web page, as LaTeX or as CSV."""
+"""Lay out a table of results as plain text, as cells for a web page or as CSV."""
 
 import csv
 import io
@@ -13,17 +13,6 @@ SETTING_COLUMNS: Columns = {
     "vocab_size": ("vocabulary", "{:,}"),
 }
 
-_LATEX = {c: rf"\{c}" for c in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",  # which after a line break would start its argument
-    "*": "{*}",
-    "–": "--",
-}
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -34,11 +23,13 @@ class Table(NamedTuple):
         caption: A sentence that says what the table shows.
         columns: The keys of a row that are shown, each with its heading and its format string.
         rows: The values of each row, by key. A row whose `lossless` is false is marked as lossy.
+        details: Further keys of a row, which only the CSV has.
     """
 
     caption: str
     columns: Columns
     rows: Sequence[Mapping[str, Any]]
+    details: Sequence[str] = ()
 
     def cells(self) -> list[list[str]]:
         """Return the headings and then each row as formatted strings, with "-" for None."""
@@ -61,24 +52,14 @@ class Table(NamedTuple):
             )
         return "\n".join(filter(None, [self.caption, *lines]))
 
-    def latex(self) -> str:
-        """Return the table as a LaTeX `tabular`, which needs the package booktabs."""
-        escapes = str.maketrans(_LATEX)
-        heading, *rows = (
-            " & ".join(" ".join(cell.split()).translate(escapes) for cell in row) + r" \\"
-            for row in self.cells()
-        )
-        sides = "".join("l" if form == "{}" else "r" for _, form in self.columns.values())
-        top = [f"% {' '.join(self.caption.split())}", rf"\begin{{tabular}}{{{sides}}}", r"\toprule"]
-        return "\n".join([*top, heading, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}", ""])
-
     def csv(self) -> str:
         """Return the table as CSV, with the keys as headings and the numbers unrounded.
 
         A string that a spreadsheet would run as a formula gets an apostrophe before it.
         """
         writer = csv.writer(written := io.StringIO())
-        for values in [self.columns, *([row[name] for name in self.columns] for row in self.rows)]:
+        keys = [*self.columns, *self.details]
+        for values in [keys, *([row[key] for key in keys] for row in self.rows)]:
             writer.writerow(
                 f"'{v}" if isinstance(v, str) and v.startswith(_FORMULA_STARTS) else v
                 for v in values
