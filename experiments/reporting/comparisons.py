@@ -22,7 +22,7 @@ DIFFERENCE_COLUMNS: Columns = {
 }
 DIFFERENCE_DETAILS = ("p", "seed_p", "seed_holm_p", "share_higher", "n_groups")
 _BLANK = dict.fromkeys([*DIFFERENCE_COLUMNS, *DIFFERENCE_DETAILS])
-MARKS_TEXT = "† The interval excludes zero. ∗ It still does after Holm’s correction."
+MARKS_TEXT = "An interval excludes zero (†), or does so after Holm’s correction too (∗)."
 
 
 def verdict(interval: Interval | None) -> str:

@@ -30,7 +30,7 @@ def equal_compute_curves(results: Results) -> list[Curve]:
             for size, each in by_size.items()
             if each[1:]
         }
-        for flops in _amounts([(min(each), max(each)) for each in budgets.values()]):
+        for flops in sorted(set(_amounts([(min(each), max(each)) for each in budgets.values()]))):
             points = {size: _interpolation(each, flops) for size, each in budgets.items()}
             curves.append(Curve(series, arm, {s: w for s, w in points.items() if w}, flops))
     return curves
@@ -53,7 +53,7 @@ def _amounts(ranges: list[tuple[float, float]]) -> Iterator[float]:
     if len(ranges := [(low, high) for low, high in ranges if low < high]) < 2:
         return
     lows, highs = np.array(ranges).T
-    amounts = np.unique([float(f"{x:.1e}") for x in np.geomspace(lows.min(), highs.max(), _STEPS)])
+    amounts = np.array([float(f"{x:.1e}") for x in np.geomspace(lows.min(), highs.max(), _STEPS)])
     counts = ((lows <= amounts[:, None]) & (amounts[:, None] <= highs)).sum(1)
     usable = np.flatnonzero(counts >= np.clip(counts.max(), 2, _FEWEST_SIZES))
     for third, places in enumerate(filter(len, np.array_split(usable, 3))):

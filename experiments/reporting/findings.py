@@ -7,7 +7,7 @@ from experiments.reporting.best_vocabulary import Curve, curves_of
 from experiments.reporting.comparisons import verdict
 from experiments.reporting.equal_compute import equal_compute_curves
 from experiments.reporting.intervals import SIGNIFICANCE
-from experiments.reporting.names import Names, joined, listed, typeset
+from experiments.reporting.names import Names, flops_text, joined, listed, typeset
 from experiments.reporting.results import Results, grouped
 from experiments.reporting.summaries import losses
 from experiments.stored import Condition
@@ -21,12 +21,11 @@ _PHRASES = {
 }
 
 
-def findings(results: Results) -> list[str]:
+def findings(results: Results, names: Names) -> list[str]:
     """State which setting is best in each condition, and whether the best size moves with budget.
 
     The best setting is chosen on the validation split, and the comparisons are on the test split.
     """
-    names = results.names
     if not results.ranked:
         return ["No run has bits per byte, so nothing is ranked."]
     return [
@@ -76,14 +75,20 @@ def _best_sizes(results: Results, names: Names) -> Iterator[str]:
         if len(own) < 2 and were_run:
             continue
         sizes = [
-            f"{curve.lowest(results):,} at "
-            + (names.budget(curve.condition) if were_run else typeset(f"{curve.flops:.1e} FLOPs"))
+            f"{_lowest(results, curve)} at "
+            + (flops_text(curve.flops) if curve.flops else names.budget(curve.condition))
             for curve in own
         ]
         subject = joined(names.arms[arm], names.series(series))
         start = "The" if were_run else "At equal compute, by interpolation, the"
         sentence = f"{start} best size on validation ({subject}) is {listed(sizes)}."
         yield joined(sentence, _shift(results, own[0], own[-1]), by=" ")
+
+
+def _lowest(results: Results, curve: Curve) -> str:
+    size = curve.lowest(results)
+    end = {min(curve.points): "smallest", max(curve.points): "largest"}.get(size)
+    return f"{size:,} (the {end} compared)" if end else f"{size:,}"
 
 
 def _shift(results: Results, first: Curve, last: Curve) -> str:

@@ -1,5 +1,6 @@
 """Name a study's settings and conditions, and write numbers as a printed page has them."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable
@@ -8,6 +9,7 @@ from experiments.stored import Condition, Setting
 from experiments.study import Budget, size_text
 
 LONGEST_NAME = 22  # characters, which leave room for a plot beside them in one column
+_PREFIXES = ("", *"kMGTPEZ")
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -56,7 +58,9 @@ class Names:
             return ""
         if condition.budget is None or condition.budget_unit is None:
             return "own steps"
-        return typeset(str(Budget(condition.budget, condition.budget_unit)))
+        if condition.budget_unit == "flops":
+            return flops_text(condition.budget)
+        return str(Budget(condition.budget, condition.budget_unit))
 
     def series(self, condition: Condition) -> str:
         """Name a condition by all but its budget. The name is empty if nothing else varies."""
@@ -75,7 +79,7 @@ class Names:
 
         The second is the last thing that varies, and the first has all the others.
         """
-        amount = typeset(f"{flops:.1e}") if flops else self.budget(condition)
+        amount = flops_text(flops) if flops else self.budget(condition)
         parts = [self.arms[arm] * self.varies("arm"), self.model(condition), self.cap(condition)]
         *others, last = [part for part in [*parts, amount] if part] or [self.arms[arm]]
         return joined(*others), last
@@ -113,6 +117,16 @@ def shortened(names: Iterable[str], longest: int = LONGEST_NAME) -> dict[str, st
 def _cut(name: str, longest: int) -> str:
     name = " ".join(name.split())
     return name if len(name) <= longest else f"{name[: longest // 2]}…{name[1 - longest // 2 :]}"
+
+
+def flops_text(flops: float) -> str:
+    """Write an amount of compute for people to read.
+
+    >>> flops_text(4.2e11)
+    '420 GFLOPs'
+    """
+    power = min(int(math.log10(flops)) // 3, len(_PREFIXES) - 1)
+    return f"{flops / 1000**power:g} {_PREFIXES[power]}FLOPs"
 
 
 def typeset(number: str) -> str:

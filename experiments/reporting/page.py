@@ -68,7 +68,7 @@ def write_report(study: StrPath) -> Path:
             folder,
             "report.html",
             f"Tokenization and loss on {results.header['corpus_name']}",
-            {"Findings": findings(results), "Method": _method(results)},
+            {"Findings": findings(results, results.short_names), "Method": _method(results)},
             figures.all_figures(results),
             tables,
             study=results.header,
@@ -92,7 +92,8 @@ def _method(results: Results) -> list[str]:
     )
     names = results.short_names.models | results.short_names.arms
     keys = [f"“{short}” stands for {name}" for name, short in names.items() if short != name]
-    return [" ".join(method.split()), *[f"In figures and tables, {'; '.join(keys)}."] * bool(keys)]
+    paragraphs = [" ".join(paragraph.split()) for paragraph in method.split("¶")]
+    return [*paragraphs, *[f"In figures and tables, {'; '.join(keys)}."] * bool(keys)]
 
 
 def publish(
@@ -106,8 +107,8 @@ def publish(
 ) -> Path:
     """Write figures/, tables/, paper.tex and report.html in a folder, and return the page's path.
 
-    `sections` has the paragraphs under each heading. A chart or a table that is None loses the files
-    that an earlier report gave it. The page's `template` also gets `more`. Call this inside
+    `sections` has the paragraphs under each heading. A chart or a table that is None loses the
+    files that an earlier report gave it. The page's `template` also gets `more`. Call this inside
     `matplotlib.rc_context(STYLE)`.
     """
     images = _write_figures(charts, folder / "figures")
@@ -130,7 +131,7 @@ def summary(study: StrPath) -> str:
     the best run, and any runs that failed.
     """
     results = Results(study)
-    lines = [summaries.losses(results).text(), *findings(results)]
+    lines = [summaries.losses(results).text(), *findings(results, results.names)]
     sizes = results.header["held_out"]
     lines.append(
         f"Scored: {sizes['validation']['bytes']:,} bytes of validation text and "

@@ -19,7 +19,8 @@ from experiments.reporting.intervals import Interval, paired_interval
 from experiments.reporting.names import Names
 from experiments.stored import Condition, Setting, read_domains, read_results
 
-Item, Key = TypeVar("Item"), TypeVar("Key")
+Item = TypeVar("Item")
+Key = TypeVar("Key")
 Weights = Mapping[Setting, float]  # the factor of each setting's loss in a sum
 
 

@@ -172,11 +172,12 @@ def _findings(studies: Mapping[str, Results], rows: Iterable[Row], names: Names)
         own = [row for row in rows if row["study"] == name]
         row = min(own, key=lambda row: first.mean(Setting.of(row), "validation_bpb"))
         margin = "" if row["margin"] is None else f" ± {row['margin']:.3f}"
-        amount, folds = ("fewer" if row["change"] < 0 else "more"), ", ".join(results.folds)
+        amount = "fewer" if row["change"] < 0 else "more"
+        folds = f" (folded: {', '.join(results.folds)})" if results.folds else ""
         yield (
-            f"“{name}”{f' (folded: {folds})' * bool(folds)} takes {abs(row['change']):.1%} {amount} "
-            f"bits than “{first_name}”, or {abs(row['difference']):.3f}{margin} {amount} a word, "
-            f"with {names.setting(Setting.of(row))}."
+            f"With {names.setting(Setting.of(row))}, “{name}”{folds} takes "
+            f"{abs(row['change']):.1%} {amount} bits than “{first_name}”, which is "
+            f"{abs(row['difference']):.3f}{margin} {amount} bits per word."
         )
 
 

@@ -32,7 +32,7 @@ def test_they_reach_the_report_and_repeat_no_run(corpus, tmp_path, monkeypatch):
     page = experiments.write_report(tmp_path).read_text("utf-8")
     assert "<th>=&lt;b&gt;" in page and "<td>320.0" in page and "lower =&lt;b&gt;" in page
     assert f"<td>{first['margin'][2].as_py():.3f}" in page.partition("<th>mean nats")[2]
-    assert ",'=<b>\n" in (tmp_path / "tables/tokenizers.csv").read_text("utf-8")
+    assert ",'=<b>," in (tmp_path / "tables/tokenizers.csv").read_text("utf-8")
 
     monkeypatch.delattr("experiments.running.launching.train_and_store")
     changed = replace(STUDY, metrics={"=<b>": lambda corpus: -size(corpus)})

@@ -135,9 +135,11 @@ def test_the_studys_own_training_and_test_text_gives_its_test_loss(study, corpus
     }
     plain, marked = results.ranked
     assert results.level(plain, domain="same") == pytest.approx(results.level(plain), rel=1e-5)
-    assert results.difference(marked, plain, domain="same") == pytest.approx(
-        results.difference(marked, plain), rel=1e-3
+    there, here = (
+        results.difference(marked, plain, domain="same"),
+        results.difference(marked, plain),
     )
+    assert (there.estimate, there.margin) == pytest.approx((here.estimate, here.margin), rel=1e-3)
     storage.write_arrow(training, path)
     with pytest.raises(InputError, match="all of this corpus"):
         experiments.score_study(study, path)
@@ -155,8 +157,9 @@ def test_the_report_is_redrawn_from_the_table_alone(study, other, texts):
     assert (n_bytes == [len(text.encode()) for text in texts]).all()
     rows = list(csv.DictReader((study / "tables/by_domain.csv").read_text("utf-8").splitlines()))
     assert [row["domain"] for row in rows] == ["<u>other", "<u>other", "part", "part"]
+    interval = paired_interval(bits[1] - bits[0], n_bytes[0, 0])
     assert (float(rows[1]["difference"]), float(rows[1]["margin"])) == pytest.approx(
-        paired_interval(bits[1] - bits[0], n_bytes[0, 0])
+        (interval.estimate, interval.margin)
     )
     part = pq.read_table(study / "domains/part.parquet")["n_bytes"].to_numpy()
     assert part.sum() / 4 == pytest.approx(1000, abs=60)

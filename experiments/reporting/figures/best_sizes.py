@@ -38,7 +38,7 @@ def best_sizes(results: Results) -> Chart | None:
                 open_end: Style = {} if bound else {"linestyle": ":", "linewidth": 1}
                 axes.plot([best, bound or end], [y, y], markevery=[0], **_KEYS["fitted"] | open_end)
         axes.plot(curve.lowest(results), y, **_KEYS["best run"])
-    room = 40 - max(len(place(curve)[1]) for _, curve in rows)
+    room = 54 - max(len(place(curve)[1]) for _, curve in rows)
     canvas.log_axis(axes, canvas.size_ticks(s for curve in curves for s in curve.points), room)
     axes.grid(False, axis="y")
     caption = (

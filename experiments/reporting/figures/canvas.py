@@ -17,12 +17,14 @@ from experiments.reporting.results import grouped
 Item = TypeVar("Item")
 Style = dict[str, Any]
 
-# DejaVu Sans comes with matplotlib and has polytonic Greek. Journals refuse fonts of type 3.
+# Both fonts come with matplotlib. STIX is like Times, and is embedded six times as fast as DejaVu,
+# which supplies polytonic Greek. Journals refuse fonts of type 3.
 STYLE: Any = {
-    "font.family": "DejaVu Sans",
+    "font.family": ["STIXGeneral", "DejaVu Serif"],
     "pdf.fonttype": 42,
     "text.parse_math": False,
     "text.usetex": False,
+    "figure.autolayout": False,
     "savefig.bbox": "standard",
     "font.size": 8,
     **dict.fromkeys(["axes.titlesize", "axes.labelsize", "figure.labelsize"], 8),
@@ -50,7 +52,7 @@ STYLE: Any = {
 MOST_PANELS, MOST_LINES = 6, 12
 
 _WIDTH, _MOST_HEIGHT, _LINE_HEIGHT = 3.3, 7.0, 0.15  # inches
-_LINE_CHARACTERS, _MOST_ROWS = 44, 38
+_LINE_CHARACTERS, _MOST_ROWS = 56, 42
 # Okabe and Ito's colours, which colour-blind readers can tell apart, without the palest.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#000000", "#CC79A7", "#B07A00")
 PLAIN: Style = {"color": _COLOURS[0], "marker": "o"}
@@ -91,7 +93,7 @@ def leading(items: Iterable[Item], rank: Callable[[Item], Any], most: int) -> li
 def _figure(height: float, legend: Mapping[str, Style]) -> Figure:
     """Return a figure one column wide, with about `height` inches below any legend."""
     longest = max(map(len, legend), default=1)
-    n_columns = max(min(48 // (longest + 7), len(legend)), 1)
+    n_columns = max(min(60 // (longest + 8), len(legend)), 1)
     n_lines = -(-len(legend) // n_columns)
     n_columns = -(-len(legend) // max(n_lines, 1))
     size = _WIDTH, min(height + n_lines * _LINE_HEIGHT, _MOST_HEIGHT)
@@ -154,19 +156,19 @@ def rows(
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
     axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], min_n_ticks=2))
-    is_crowded = max(len(place(item)[1]) for item in shown) + len(x) > _LINE_CHARACTERS
+    is_crowded = max(len(place(item)[1]) for item in shown) + len(x) > _LINE_CHARACTERS - 8
     (figure.supxlabel if is_crowded else axes.set_xlabel)(x)
     return figure, axes, placed
 
 
-def log_axis(axes: Axes, ticks: Mapping[float, str], room: int = 38) -> None:
+def log_axis(axes: Axes, ticks: Mapping[float, str], room: int = 48) -> None:
     """Make the x axis logarithmic, with those of the `ticks` that fit into `room` characters."""
     axes.set_xscale("log")
     axes.xaxis.set_minor_locator(NullLocator())
     kept = sorted(ticks)[:1]
     for tick in sorted(ticks)[1:]:
         gap = room * np.log(tick / kept[-1]) / np.log(max(ticks) / kept[0])
-        kept += [tick] * bool(gap > (len(ticks[tick]) + len(ticks[kept[-1]])) / 2 + 0.5)
+        kept += [tick] * bool(gap > (len(ticks[tick]) + len(ticks[kept[-1]])) / 2 + 1)
     axes.set_xticks(kept, [ticks[tick] for tick in kept])
 
 
@@ -174,6 +176,6 @@ def size_ticks(sizes: Iterable[int]) -> dict[float, str]:
     """Label vocabulary sizes for `log_axis`, with K for 1,024 if there are many."""
     distinct = set(sizes)
     return {
-        size: f"{size // 1024}K" if len(distinct) > 4 and size % 1024 == 0 else f"{size:,}"
+        size: f"{size // 1024}K" if len(distinct) > 6 and size % 1024 == 0 else f"{size:,}"
         for size in distinct
     }

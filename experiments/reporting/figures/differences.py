@@ -19,7 +19,7 @@ INTERVALS_TEXT = (
 )
 _MOST_DOMAINS, _MOST_REFERENCES = 3, 4
 _ZERO: Style = {"color": "0.4", "linewidth": 0.7}
-_BINS = dict(zip(FREQUENCIES, ["0", "1+", "10+", "100+", "10³+", "10⁴+", "no\nword"], strict=True))
+_BINS = dict(zip(FREQUENCIES[:-1], ["0", "1+", "10+", "100+", "1,000+", "10,000+"], strict=True))
 
 
 def draw_interval(axes: Axes, y: float, interval: Interval, style: Style) -> None:
@@ -39,7 +39,8 @@ def differences(results: Results) -> Chart:
 def by_domain(results: Results) -> Chart:
     """Plot the `differences` on the test split and, below each, those on other corpora."""
     names = list(shortened(results.domains).items())[:_MOST_DOMAINS]
-    texts = {"test split": {}} | {f"“{short}”": {"domain": name} for name, short in names}
+    texts: dict[str, dict[str, str]] = {"test split": {}}
+    texts |= {f"“{short}”": {"domain": name} for name, short in names}
     chart = _on_texts(results, "Differences in loss on the test split and other corpora.", texts)
     return chart.noting(len(names), len(results.domains))
 
@@ -78,7 +79,7 @@ def _on_texts(results: Results, caption: str, texts: Mapping[str, Mapping[str, A
 def by_frequency(results: Results) -> Chart | None:
     """Plot on which words each setting does better or worse, with a panel for each reference."""
     names, shares = results.short_names, results.shares("frequency")
-    if not (bins := [name for name in FREQUENCIES if name in shares]):
+    if not (bins := [name for name in _BINS if name in shares]):
         return None
     by_reference = grouped(results.compared, results.compared.__getitem__)
     references = canvas.leading(by_reference, results.ranks.__getitem__, _MOST_REFERENCES)
@@ -99,13 +100,11 @@ def by_frequency(results: Results) -> Chart | None:
         for setting in settings:
             found = [results.difference(setting, reference, frequency=name) for name in bins]
             y = [each.estimate if each else float("nan") for each in found]
-            style, n_words = styles[names.tokenizer(setting)], len(set(bins) - {FREQUENCIES[-1]})
-            axes.plot(y[:n_words], **style)
-            axes.plot(range(n_words, len(bins)), y[n_words:], **style)
+            axes.plot(y, **styles[names.tokenizer(setting)])
     panels[-1].set_xticks(range(len(bins)), [_BINS[name] for name in bins])
     caption = (
         "Differences in test loss by a word’s frequency. Below zero, a tokenizer does better than "
-        "the panel’s reference. “No word” is text without letters, such as punctuation."
+        "the panel’s reference."
     )
     return Chart(figure, caption).noting(sum(map(len, lines.values())), len(results.compared))
 

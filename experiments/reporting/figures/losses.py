@@ -1,32 +1,34 @@
-"""Plot the losses themselves: against vocabulary size, against text and compute, and in training."""
+"""Plot the losses themselves: against vocabulary size, text and compute, and during training."""
 
-import math
 from collections.abc import Sequence
 
 import pyarrow.compute as pc
 from matplotlib.ticker import LogLocator
 
+from experiments.reporting.best_vocabulary import curves_of
 from experiments.reporting.figures import canvas
 from experiments.reporting.figures.canvas import MOST_LINES, MOST_PANELS, Chart, Style
-from experiments.reporting.names import typeset
+from experiments.reporting.names import flops_text, joined
 from experiments.reporting.results import Results, grouped, series_of
-from experiments.stored import Setting
+from experiments.stored import Condition, Setting
 from experiments.study import size_text
 
 _LOSS = "test bits per byte"
 _RING: Style = {"marker": "o", "ms": 9, "mfc": "none", "color": "black", "linestyle": ""}
 _SEEDS: Style = {"marker": "_", "ms": 4, "alpha": 0.7, "linestyle": ""}
-_MOST_TOKENIZERS = 8
+_MOST_TOKENIZERS, _MOST_AMOUNT_PANELS = 8, 4
 
 
 def tokenizer_styles(results: Results, settings: Sequence[Setting]) -> dict[str, Style]:
     """Give a style to as many tokenizers of these settings as one plot can show, by their names."""
     by_name = grouped(settings, results.short_names.tokenizer)
-    return canvas.styles(
-        canvas.leading(
-            by_name, lambda name: min(results.ranks[s] for s in by_name[name]), _MOST_TOKENIZERS
-        )
+    shown = canvas.leading(
+        by_name, lambda name: min(results.ranks[s] for s in by_name[name]), _MOST_TOKENIZERS
     )
+    everyone = grouped(results.ranked, results.short_names.tokenizer)
+    # If there are styles enough, a tokenizer has the same one in every figure.
+    styles = canvas.styles(everyone if len(everyone) <= MOST_LINES else shown)
+    return {name: styles[name] for name in everyone if name in shown}
 
 
 def loss_by_vocabulary(results: Results) -> Chart:
@@ -74,7 +76,7 @@ def loss_by_arm(results: Results) -> Chart:
             [run["test_bpb"] for run in results.runs[setting]],
             results.mean(setting, "test_bpb"),
         )
-        axes.plot(seeds, [y] * len(seeds), color="0.4", **_SEEDS | {"marker": "|", "ms": 5})
+        axes.plot(seeds, [y] * len(seeds), "|", color="0.4", ms=5)
         axes.plot(mean, y, **canvas.PLAIN)
         if setting == results.best(condition=setting.condition):
             axes.plot(mean, y, **_RING)
@@ -87,45 +89,58 @@ def loss_by_arm(results: Results) -> Chart:
 
 
 def loss_by_amount(results: Results, column: str) -> Chart | None:
-    """Plot bits per byte against "bytes_seen" or "flops", with a line through each one's budgets."""
-    names = results.short_names
-    lines = grouped(results.ranked, lambda s: (series_of(s), names.tokenizer(s)))
+    """Plot bits per byte against "bytes_seen" or "flops": a line a tokenizer, a point a budget."""
+    names, has_sizes = results.short_names, bool(curves_of(results, 2))
+
+    def panel_of(setting: Setting) -> tuple[str, Condition]:
+        arm = names.arms[setting.arm] if has_sizes and names.varies("arm") else ""
+        return arm, series_of(setting)
+
+    def line_of(setting: Setting) -> str:
+        return f"{setting.vocab_size:,}" if has_sizes else names.tokenizer(setting)
+
+    lines = grouped(results.ranked, lambda setting: (panel_of(setting), line_of(setting)))
     if not (lines := {key: settings for key, settings in lines.items() if settings[1:]}):
         return None
-    styles = tokenizer_styles(results, [s for settings in lines.values() for s in settings])
-    shown = canvas.spaced(list(dict.fromkeys(series for series, _ in lines)), MOST_PANELS)
-    noun = "training compute (FLOPs)" if column == "flops" else "training text read"
-    figure, panels = canvas.panels([names.series(series) for series in shown], styles, noun, _LOSS)
+    styles = canvas.styles(list(dict.fromkeys(name for _, name in lines))[:MOST_LINES])
+    shown = list(dict.fromkeys(panel for panel, _ in lines))[:_MOST_AMOUNT_PANELS]
+    noun = "training compute" if column == "flops" else "training text read"
+    titles = [joined(arm, names.series(series)) for arm, series in shown]
+    figure, panels = canvas.panels(titles, styles, noun, _LOSS)
     amounts, n_drawn = list[float](), 0
-    for axes, series in zip(panels, shown, strict=True):
+    for axes, panel in zip(panels, shown, strict=True):
         for name, style in styles.items():
-            settings = lines.get((series, name), [])
+            settings = lines.get((panel, name), [])
             x, y = ([results.mean(s, each) for s in settings] for each in (column, "test_bpb"))
             axes.plot(x, y, **style)
             amounts, n_drawn = amounts + x, n_drawn + bool(settings)
-    canvas.log_axis(panels[-1], _ticks(min(amounts), max(amounts), column), room=32)
-    caption = f"Test loss against {noun}. Each point is one budget, as a mean over the seeds."
+    ticks = _round_amounts(min(amounts), max(amounts))
+    number, unit = (flops_text if column == "flops" else size_text)(ticks[0]).split()
+    canvas.log_axis(panels[-1], {x: f"{x / ticks[0] * float(number):,g}" for x in ticks})
+    panels[-1].set_xlabel(f"{noun} ({unit})")
+    caption = (
+        f"Test loss against {noun}, for each {'vocabulary size' if has_sizes else 'tokenizer'}. A "
+        "point is one budget, as a mean over the seeds."
+    )
     return Chart(figure, caption).noting(n_drawn, len(lines))
 
 
-def _ticks(least: float, most: float, column: str) -> dict[float, str]:
-    """Label some round amounts of text or compute from about `least` to about `most`."""
-    steps = [1] if math.log10(most / least) > 2 else [1, 2, 5]
+def _round_amounts(least: float, most: float) -> list[float]:
+    """Return some round numbers from about `least` to about `most`."""
+    steps = [1] if most > 100 * least else [1, 2, 5]
     candidates = LogLocator(subs=steps, numticks=99).tick_values(least, most)
-    ticks = [x for x in candidates if least / 1.1 < x < most * 1.1]
-    ticks = ticks if ticks[1:] else [float(f"{x:.1e}") for x in (least, most)]
-    flops = {x: typeset(f"{x:.1e}".replace(".0e", "e")) for x in ticks}
-    return flops if column == "flops" else {x: size_text(x) for x in ticks}
+    inside = [x for x in candidates if least / 1.1 < x < most * 1.1]
+    return inside if inside[1:] else [float(f"{x:.1e}") for x in (least, most)]
 
 
 def training_curves(results: Results) -> Chart:
     """Plot the first seed's validation and training bits per byte against the text that it read."""
     names, styles = results.short_names, tokenizer_styles(results, results.ranked)
-    # A smaller budget's curves are much like the start of the largest one's.
+    # The conditions are sorted by budget, so this keeps the largest of each model and cap.
     largest = {series_of(setting): setting.condition for setting in results.ranked}
     conditions = canvas.spaced(list(largest.values()), MOST_PANELS // 2)
     shown = [(condition, split) for condition in conditions for split in ("validation", "train")]
-    titles = [f"{names.condition(c)}: {split}".removeprefix(": ") for c, split in shown]
+    titles = [joined(names.condition(c), split) for c, split in shown]
     figure, panels = canvas.panels(titles, styles, "training text read (MB)", "bits per byte")
     for axes, (condition, split) in zip(panels, shown, strict=True):
         for setting in results.conditions[condition]:

@@ -48,7 +48,7 @@ _KNOWN = rf"[ -~{regex.escape(''.join(_SYMBOLS))}]"
 _PIECE = regex.compile(
     rf"(?P<power>{_POWER})|(?P<latin>{_KNOWN}\p{{M}}*)|(?P<other>(?:(?!{_KNOWN}|{_POWER}).)+)"
 )
-_LONG_WORD = re.compile(r"\S{25,}")
+_LONG_WORD = re.compile(r"\S{20,}")
 
 
 def escaped(text: str) -> str:
@@ -60,7 +60,7 @@ def escaped(text: str) -> str:
     R\'{e}nyi\_1: $-$2$\times$10$^{11}$, \nonlatin{λόγος}{$\lambda\acute{o}\gamma{o}\varsigma$}
     """
     text = regex.sub(r"[\p{Cc}\p{Zl}\p{Zp}\xa0 ]+", " ", unicodedata.normalize("NFD", text))
-    return _PIECE.sub(_piece, text).replace("$$", "")
+    return re.sub(r"(?<!\\)\$\$", "", _PIECE.sub(_piece, text))  # which joins adjacent formulas
 
 
 def prose(text: str) -> str:
@@ -72,20 +72,24 @@ def _piece(found: regex.Match[str]) -> str:
     if found["power"]:
         return f"$^{{{found[0].translate(_DIGITS)}}}$"
     if found["other"]:
-        stand_in = "".join(map(_stand_in, regex.findall(r".\p{M}*", found[0])))
-        return rf"\nonlatin{{{unicodedata.normalize('NFC', found[0])}}}{{{stand_in}}}"
-    base, *marks = found[0]
+        return _non_latin(found[0], "".join(map(_stand_in, regex.findall(r".\p{M}*", found[0]))))
     if found.string.startswith("--", found.start()):
         return "-{}"
-    written = _SYMBOLS.get(base, base)
-    for mark in marks:
-        written = rf"\{_ACCENTS[mark]}{{{written}}}" if mark in _ACCENTS else written
+    written = _SYMBOLS.get(base := found[0][0], base)
+    for mark in filter(_ACCENTS.__contains__, marks := found[0][1:]):
+        written = rf"\{_ACCENTS[mark]}{{{written}}}"
+    if set(marks) - set(_ACCENTS):
+        return _non_latin(found[0], written) if base.isalpha() else "?"
     return written
 
 
+def _non_latin(text: str, stand_in: str) -> str:
+    return rf"\nonlatin{{{unicodedata.normalize('NFC', text)}}}{{{stand_in}}}"
+
+
 def _stand_in(character: str) -> str:
-    """Return a Greek letter, with its accents, as a symbol of mathematics, and anything else as ?."""
-    base, *marks = character
+    """Return a Greek letter and its accents as a symbol of mathematics, and any other as ?."""
+    base, marks = character[0], character[1:]
     if not ("α" <= base <= "ω" or "Α" <= base <= "Ω") or not base.isalpha():
         return "?"
     name = unicodedata.name(base).split()[-1].lower().replace("lamda", "lambda")

@@ -11,23 +11,35 @@ from experiments.reporting.results import grouped
 # In points. They are those of LaTeX's own two-column article, which most venues' styles exceed.
 COLUMN_WIDTH, PAGE_WIDTH, PADDING = 229, 469, 4
 _MOST_LINES = 48
-_HEADING_CHARACTERS = 12
+_WRAPPER = textwrap.TextWrapper(12, break_long_words=False, break_on_hyphens=False)
 
 # The widths of characters in 8 pt Computer Modern, rounded up.
 _WIDTHS = {
-    **dict.fromkeys("abcdefghknopqrstuvxyz0123456789/", 4.4),
-    **dict.fromkeys(" \N{THIN SPACE}.,:;ijl()", 2.7),
-    **dict.fromkeys("MW—…", 9.0),
+    "\N{THIN SPACE}": 1.5,
+    **dict.fromkeys(".,:;ijl", 2.6),
+    **dict.fromkeys(" ()frst", 3.4),
+    **dict.fromkeys("acegoz0123456789/–", 4.26),
+    **dict.fromkeys("bdhknpquvxy", 4.75),
+    **dict.fromkeys("+−±×w", 6.62),
+    **dict.fromkeys("MW—…", 10),
 }
-_OTHER_WIDTH, _BOLD = 6.8, 1.16
+_OTHER_WIDTH, _BOLD = 7.2, 1.16
 
 
 class Cell(NamedTuple):
-    """A value in a table. Its `mark` is raised after it, as for a footnote."""
+    """A value in a table.
+
+    Attributes:
+        text: The value.
+        is_bold: Whether it is the best.
+        mark: A sign that is raised at the cell's end, as for a footnote.
+        margin: What follows the value and is never bold, such as " ± 0.010".
+    """
 
     text: str = ""
     is_bold: bool = False
     mark: str = ""
+    margin: str = ""
 
 
 class Heading(NamedTuple):
@@ -38,9 +50,8 @@ class Heading(NamedTuple):
 
     @property
     def lines(self) -> list[str]:
-        return textwrap.wrap(
-            self.name, _HEADING_CHARACTERS, break_long_words=False, break_on_hyphens=False
-        )
+        """The lines of the name, which are kept about as narrow as a column of numbers."""
+        return [line for part in self.name.split("\n") for line in _WRAPPER.wrap(part)] or [""]
 
 
 def spans(headings: Iterable[Heading]) -> list[tuple[str, int]]:
@@ -128,13 +139,18 @@ def _column_widths(groups: list[list[Heading]], lines: Sequence[Line]) -> dict[H
     for group in groups:
         for heading in group:
             cells = (line.cells.get(heading, Cell()) for line in lines)
-            widest = max(_widest([cell.text], cell.is_bold) for cell in cells)
-            widths[heading] = max(widest, _widest(heading.lines))
+            widest = max(
+                _width(c.text) * (_BOLD if c.is_bold else 1) + _width(c.margin) for c in cells
+            )
+            widths[heading] = max(widest + 2 * PADDING, _widest(heading.lines))
         widths[group[-1]] += max(_widest([group[0].group]) - sum(map(widths.__getitem__, group)), 0)
     return widths
 
 
-def _widest(texts: Iterable[str], is_bold: bool = False) -> float:
+def _widest(texts: Iterable[str]) -> float:
     """Estimate the width in points of a column that holds these texts."""
-    widths = (sum(_WIDTHS.get(character, _OTHER_WIDTH) for character in text) for text in texts)
-    return max(widths, default=0) * (_BOLD if is_bold else 1) + 2 * PADDING
+    return max(map(_width, texts), default=0) + 2 * PADDING
+
+
+def _width(text: str) -> float:
+    return sum(_WIDTHS.get(character, _OTHER_WIDTH) for character in text)

@@ -13,6 +13,7 @@ _PREAMBLE = r"""\documentclass[twocolumn]{article}
 \usepackage[letterpaper,textwidth=6.85in,textheight=9in,columnsep=0.25in,centering]{geometry}
 \usepackage{booktabs,graphicx}
 \usepackage[font=small,labelfont=bf,skip=5pt,tableposition=top]{caption}
+\DeclareTextCommand{\textdollar}{OT1}{{\upshape\char36}} % which needs no bitmap font
 \sloppy\raggedbottom
 % This article is nearly all floats, so they may fill any page, from its top.
 \setcounter{topnumber}{9}\setcounter{dbltopnumber}{9}\setcounter{totalnumber}{9}
@@ -33,7 +34,7 @@ def tabular(grid: Grid) -> str:
         for block in grid.blocks
         for place, heading in enumerate(block)
         for lines in grid.sections.values()
-        if any("±" in line.cells.get(heading, Cell()).text for line in lines)
+        if any(line.cells.get(heading, Cell()).margin for line in lines)
     }
     sides = "".join("c" if place in centred else "r" for place in range(n_columns))
     blocks = ("\n".join(_block(grid, block, n_columns)) for block in grid.blocks)
@@ -82,7 +83,8 @@ def _row(cells: Iterable[str]) -> str:
 
 def _cell(cell: Cell) -> str:
     text = rf"\textbf{{\boldmath {escaped(cell.text)}}}" if cell.is_bold else escaped(cell.text)
-    return text + rf"\rlap{{\textsuperscript{{{escaped(cell.mark)}}}}}" * bool(cell.mark)
+    mark = rf"\rlap{{\textsuperscript{{{escaped(cell.mark)}}}}}" if cell.mark else ""
+    return text + escaped(cell.margin) + mark
 
 
 def table_float(name: str, grid: Grid) -> str:

@@ -10,7 +10,7 @@ from experiments.reporting.paper.grids import Cell, Grid, Heading, Line, fitted
 from experiments.reporting.results import Results, condition_of, grouped
 from experiments.reporting.summaries import directions, setting_columns
 from experiments.reporting.tables import Table
-from experiments.stored import PPMD, Setting
+from experiments.stored import FREQUENCIES, PPMD, Setting
 
 Row = Mapping[str, Any]
 
@@ -33,7 +33,7 @@ def difference(row: Row, is_bold: bool = False) -> Cell:
     cell = number(row["difference"], "{:+.3f}", is_bold, mark_of(row["p"], row["holm_p"]))
     if row["margin"] is None:
         return cell
-    return cell._replace(text=f"{cell.text}\N{THIN SPACE}±\N{THIN SPACE}{row['margin']:.3f}")
+    return cell._replace(margin=f"\N{THIN SPACE}±\N{THIN SPACE}{row['margin']:.3f}")
 
 
 def _line(results: Results, setting: Setting, cells: Mapping[Heading, Cell], section: str) -> Line:
@@ -44,10 +44,27 @@ def _line(results: Results, setting: Setting, cells: Mapping[Heading, Cell], sec
 def _by_setting(
     results: Results, caption: str, cells: Mapping[Setting, Mapping[Heading, Cell]], **options: int
 ) -> Grid:
-    """Lay out a row of cells for each setting, with a section for each condition."""
+    """Lay out a row of cells for each setting, keeping the conditions apart."""
     names = results.short_names
     lines = [_line(results, s, own, names.condition(s.condition)) for s, own in cells.items()]
-    return fitted(caption, names.tokenizer_heading, lines, **options)
+    return _compact(caption, names.tokenizer_heading, lines, **options)
+
+
+def _compact(caption: str, corner: str, lines: Sequence[Line], **options: int) -> Grid:
+    """Lay out the sections of a table side by side if they fit so, and else below one another."""
+    grid = fitted(caption, corner, _side_by_side(lines), **options)
+    is_whole = grid.caption == caption and len(grid.blocks) == 1
+    return grid if is_whole else fitted(caption, corner, lines, **options)
+
+
+def _side_by_side(lines: Sequence[Line]) -> list[Line]:
+    """Make the last part of each section's title, such as its budget, a group of columns."""
+    moved = []
+    for line in lines:
+        section, _, group = line.section.rpartition(", ")
+        cells = {Heading(heading.name, group): cell for heading, cell in line.cells.items()}
+        moved.append(line._replace(cells=cells, section=section))
+    return _merged(moved)
 
 
 def _merged(lines: Sequence[Line]) -> list[Line]:
@@ -65,35 +82,34 @@ def _losses(results: Results, table: Table) -> Grid:
     for row in table.rows:
         setting = Setting.of(row)
         is_best = setting in results.ranked and setting == results.best(condition=setting.condition)
-        group = names.condition(setting.condition)
-        splits = ["test"] if group else ["validation", "test"]
-        cells = {Heading(s, group): number(row[f"{s}_bpb"], is_bold=is_best) for s in splits}
+        section = names.condition(setting.condition)
+        splits = ["test"] if section else ["validation", "test"]
+        cells = {Heading(s): number(row[f"{s}_bpb"], is_bold=is_best) for s in splits}
         if results.compared:
-            cells[Heading("difference", group)] = difference(row)
-        lines.append(_line(results, setting, cells, ""))
+            cells[Heading("difference")] = difference(row)
+        lines.append(_line(results, setting, cells, section))
     caption = f"Held-out bits per byte, of which fewer are better. {_BOLD_TEXT}"
     if results.compared:
         caption += f" {references_text(results)} {_MARGINS_TEXT}"
-    return fitted(caption, names.tokenizer_heading, _merged(lines))
+    return fitted(caption, names.tokenizer_heading, _side_by_side(lines))
 
 
 def _differences(results: Results, table: Table) -> Grid:
-    cells = {
-        Setting.of(row): {
-            Heading("difference"): number(row["difference"], "{:+.3f}"),
-            Heading("± this test text"): number(
-                row["seed_margin"], mark=mark_of(row["seed_p"], row["seed_holm_p"])
-            ),
-            Heading("± other works"): number(row["margin"], mark=mark_of(row["p"], row["holm_p"])),
-            Heading("works with lower loss"): Cell(
-                f"{round(row['share_lower'] * row['n_groups'])} of {row['n_groups']}"
-            ),
-        }
-        for row in table.rows
-    }
+    rows, cells = {Setting.of(row): row for row in table.rows}, {}
+    for setting in results.ranked:
+        values = [Cell("ref."), Cell(), Cell(), Cell()]
+        if row := rows.get(setting):
+            values = [
+                number(row["difference"], "{:+.3f}"),
+                number(row["seed_margin"], mark=mark_of(row["seed_p"], row["seed_holm_p"])),
+                number(row["margin"], mark=mark_of(row["p"], row["holm_p"])),
+                Cell(f"{round(row['share_lower'] * row['n_groups'])}/{row['n_groups']}"),
+            ]
+        names = ["difference", "± this\ntext", "± other\nworks", "works\nlower"]
+        cells[setting] = dict(zip(map(Heading, names), values, strict=True))
     caption = (
         "Differences in test bits per byte. The 95% margin for this test text allows for other "
-        "seeds, and that for other works for other test texts too. The last column counts the "
+        "seeds, and that for other works for other test texts too. “Works lower” counts the "
         f"works that favour the row over its reference. {references_text(results)} {MARKS_TEXT}"
     )
     return _by_setting(results, caption, cells)
@@ -103,29 +119,22 @@ def _best_sizes(results: Results, table: Table) -> Grid:
     lines = []
     for row in table.rows:
         section, label = results.short_names.curve(condition_of(row), row["arm"], row["flops"])
-        keys = {"best run": "run", "fitted": "best", "from": "low", "to": "high"}
+        keys = {"best\nrun": "run", "fitted": "best", "from": "low", "to": "high"}
         cells = {Heading(name): number(row[key], "{:,}") for name, key in keys.items()}
         if row["flops"]:
-            cells[Heading("among sizes")] = Cell(f"{row['smallest']:,}–{row['largest']:,}")
+            cells[Heading("among\nsizes")] = Cell(f"{row['smallest']:,}–{row['largest']:,}")
         lines.append(Line(label, cells, section))
-    return fitted(table.caption, "FLOPs" if table.rows[0]["flops"] else "", lines)
+    return fitted(table.caption, "", lines)
 
 
 def _equal_flops(results: Results, table: Table) -> Grid:
-    names, lines = results.short_names, []
-    by_arm = grouped(
-        table.rows, lambda row: names.curve(condition_of(row), row["arm"], row["flops"])[0]
-    )
-    for section, rows in by_arm.items():
-        for amount, own in grouped(rows, lambda row: row["flops"]).items():
-            for row in own:
-                cells = {
-                    Heading("test"): number(row["test_bpb"], is_bold=row["verdict"] == "reference"),
-                    Heading("difference"): difference(row),
-                }
-                title = joined(section, typeset(f"{amount:.1e} FLOPs"))
-                lines.append(Line(f"{row['vocab_size']:,}", cells, title))
-    return fitted(f"{table.caption} {_BOLD_TEXT} {_MARGINS_TEXT}", "vocabulary", lines)
+    lines = []
+    for row in table.rows:
+        section = joined(*results.short_names.curve(condition_of(row), row["arm"], row["flops"]))
+        level = number(row["test_bpb"], is_bold=row["verdict"] == "reference")
+        cells = {Heading("test"): level, Heading("difference"): difference(row)}
+        lines.append(Line(f"{row['vocab_size']:,}", cells, section))
+    return _compact(f"{table.caption} That size is in bold. {_MARGINS_TEXT}", "vocabulary", lines)
 
 
 def _by_part(column: str, results: Results, table: Table, **options: int) -> Grid:
@@ -135,7 +144,7 @@ def _by_part(column: str, results: Results, table: Table, **options: int) -> Gri
     for rows in grouped(table.rows, lambda row: (row[column], condition_of(row))).values():
         least = min((row["bpb"] for row in rows if row["bpb"] is not None), default=None)
         for row in rows:
-            share = f" ({row['share']:.0%})" if "share" in row else ""
+            share = f"\n({row['share']:.0%})" if "share" in row else ""
             is_best = row["bpb"] == least
             cells[Setting.of(row)][Heading(labels[row[column]] + share)] = (
                 number(row["bpb"], is_bold=is_best)
@@ -144,12 +153,17 @@ def _by_part(column: str, results: Results, table: Table, **options: int) -> Gri
             )
     caption = joined(
         table.caption,
-        "Each heading gives its share of the text." * ("share" in table.columns),
+        "Shares of the text are in brackets." * ("share" in table.columns),
         "A number with no sign is a reference's bits per byte, and the lowest loss is in bold.",
         f"{references_text(results)} {_MARGINS_TEXT}" * bool(results.compared),
         by=" ",
     )
     return _by_setting(results, caption, cells, **options)
+
+
+def _by_frequency(results: Results, table: Table) -> Grid:
+    words = [row for row in table.rows if row["frequency"] != FREQUENCIES[-1]]
+    return _by_part("frequency", results, table._replace(rows=words or table.rows))
 
 
 def _metric_cells(
@@ -231,7 +245,7 @@ LAYOUTS: dict[str, Callable[[Results, Table], Grid]] = {
     "by_language": partial(_by_part, "language"),
     "by_collection": partial(_by_part, "collection", most_blocks=1),
     "by_enclitic": partial(_by_part, "enclitic"),
-    "by_frequency": partial(_by_part, "frequency"),
+    "by_frequency": _by_frequency,
     "by_author": partial(_by_part, "author", most_blocks=1),
     "yardsticks": _yardsticks,
     "tokenizers": _tokenizers,
