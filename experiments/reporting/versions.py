@@ -61,11 +61,11 @@ def compare_studies(studies: Sequence[StrPath], output: StrPath | None = None) -
         >>> import data_prep, experiments
         >>> one_step = experiments.Budget(1, "steps")
         >>> study = experiments.Study([300], budget=one_step, held_out_bytes=500)
-        >>> for name in ("normalised", "raw"):
-        ...     _ = data_prep.build_sample("corpus.arrow", normalize=name == "normalised")
+        >>> for name, fold in {"plain": [], "folded": ["accents"]}.items():
+        ...     _ = data_prep.build_sample("corpus.arrow", fold=fold)
         ...     _ = experiments.sweep("corpus.arrow", name, study)
-        >>> compare_studies(["normalised", "raw"])["study"].to_pylist()
-        ['normalised', 'raw']
+        >>> compare_studies(["plain", "folded"])["study"].to_pylist()
+        ['plain', 'folded']
     """
     named = _named(studies)
     text, settings = common_text(named), _shared_settings(named)

@@ -155,7 +155,7 @@ def _by_part(column: str, results: Results, table: Table, **options: int) -> Gri
         table.caption,
         "Shares of the text are in brackets." * ("share" in table.columns),
         "A number with no sign is a reference's bits per byte, and the lowest loss is in bold.",
-        f"{references_text(results)} {_MARGINS_TEXT}" * bool(results.compared),
+        f"{references_text(results)} {_MARGINS_TEXT}" if results.compared else "",
         by=" ",
     )
     return _by_setting(results, caption, cells, **options)
