@@ -105,9 +105,10 @@ def mark_of(p: float | None, holm_p: float | None) -> str:
 
 def references_text(results: Results) -> str:
     """Say, for a caption, with what the settings of a study are compared."""
-    arms = listed(list({results.short_names.arms[r.arm]: 0 for r in results.compared.values()}))
+    arms = dict.fromkeys(reference.arm for reference in results.compared.values())
+    named = listed([f"“{results.short_names.arms[arm]}”" for arm in arms])
     if not results.names.varies("vocab_size"):
-        return f"The reference is {arms}."
+        return f"The reference is {named}."
     if not results.names.varies("arm"):
         return "The reference is the size that is best on validation."
-    return f"The reference is {arms} at the same size, or else at its best size."
+    return f"The reference is {named} at the same size, or else at its best size."

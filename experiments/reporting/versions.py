@@ -23,9 +23,9 @@ from experiments.reporting.comparisons import (
 )
 from experiments.reporting.figures.differences import between_versions
 from experiments.reporting.intervals import Interval, paired_interval
-from experiments.reporting.names import Names
+from experiments.reporting.names import Names, joined
 from experiments.reporting.paper.layouts import versions_grid
-from experiments.reporting.results import Results
+from experiments.reporting.results import Results, condition_of
 from experiments.reporting.summaries import CONDITION_DETAILS, setting_cells, setting_columns
 from experiments.reporting.tables import Table
 from experiments.stored import Setting
@@ -172,10 +172,12 @@ def _findings(studies: Mapping[str, Results], rows: Iterable[Row], names: Names)
         own = [row for row in rows if row["study"] == name]
         row = min(own, key=lambda row: first.mean(Setting.of(row), "validation_bpb"))
         margin = "" if row["margin"] is None else f" ± {row['margin']:.3f}"
+        condition = names.condition(condition_of(row))
+        setting = joined(row["arm"], f"{row['vocab_size']:,} tokens", condition)
         amount = "fewer" if row["change"] < 0 else "more"
         folds = f" (folded: {', '.join(results.folds)})" if results.folds else ""
         yield (
-            f"With {names.setting(Setting.of(row))}, “{name}”{folds} takes "
+            f"In the best setting ({setting}), “{name}”{folds} takes "
             f"{abs(row['change']):.1%} {amount} bits than “{first_name}”, which is "
             f"{abs(row['difference']):.3f}{margin} {amount} bits per word."
         )

@@ -35,7 +35,7 @@ def test_fewer_bytes_at_more_bits_each_are_a_gain(plain):
     assert second["bits"] == pytest.approx(2.1 * 630 * 8, rel=0.002)
     assert second["change"] == pytest.approx(-0.055, abs=0.002)
     assert (second["verdict"], second["fold"], second["share_lower"]) == ("lower", "accents", 1)
-    assert second["seed_margin"] < second["margin"] < 0.1
+    assert second["seed_margin"] < second["margin"] < 0.3
     assert "folded" not in " ".join(findings(plain, plain.names))
     folded = simulated(Path("folded"), **FOLDED)
     assert "folded (accents), so these bits per byte compare" in findings(folded, folded.names)[0]

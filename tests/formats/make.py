@@ -56,7 +56,8 @@ def main(folder):
     (study / "runs" / results["run"][0].as_py()).rename(folder / "run")
     for name in ("figures", "tables", "tokens", "work", "runs"):
         shutil.rmtree(study / name)
-    (study / "report.html").unlink()
+    for name in ("report.html", "paper.tex"):
+        (study / name).unlink()
     expected = {
         "texts": corpus["text"].to_pylist(),
         "ids": ids,

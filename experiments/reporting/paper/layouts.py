@@ -139,7 +139,7 @@ def _equal_flops(results: Results, table: Table) -> Grid:
 
 def _by_part(column: str, results: Results, table: Table, **options: int) -> Grid:
     """Lay out a row for each setting, and a column for each value of `column`, such as "author"."""
-    labels = shortened(row[column] for row in table.rows)
+    labels = shortened((row[column] for row in table.rows), longest=30)  # since headings wrap
     cells: dict[Setting, dict[Heading, Cell]] = {setting: {} for setting in results.ranked}
     for rows in grouped(table.rows, lambda row: (row[column], condition_of(row))).values():
         least = min((row["bpb"] for row in rows if row["bpb"] is not None), default=None)
