@@ -36,7 +36,7 @@ def study(tmp_path_factory):
     folder = tmp_path_factory.mktemp("study")
     budgets = [2e6, 8e6, 38e6]
     settings = grid(ARMS[:1], [2**n for n in range(9, 15)], budgets)
-    settings += grid([*ARMS[1:], *"abcdef"], [2048], budgets)
+    settings += grid([*ARMS[1:], "HuggingFaceTB/SmolLM2-135M", *"abcde"], [2048], budgets)
     truth = {setting: law(setting) + 0.01 * (setting.arm != "words") for setting in settings}
     simulated(folder, truth, 0.001, seeds=2, groups=4, labels=AUTHORS, corpus_name="Ὅμηρος_&.arrow")
     experiments.write_report(folder)
@@ -91,8 +91,11 @@ def test_tables_are_compact_and_their_csv_files_keep_everything(study):
 
 
 def test_figures_are_one_column_wide(study):
-    sizes = [imread(path).shape for path in study.glob("figures/*.png")]
-    assert len(sizes) == 7 and all(width == 990 and height <= 2100 for height, width, _ in sizes)
+    images = [imread(path) for path in study.glob("figures/*.png")]
+    assert len(images) == 7
+    for image in images:
+        assert image.shape[1] == 990 and len(image) <= 2100
+        assert (image[:, [0, -1]] == 1).all()  # so no name runs off the edge
 
 
 def test_each_panel_by_frequency_has_one_reference_and_lines_that_differ_in_grey(tmp_path):

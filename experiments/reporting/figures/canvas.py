@@ -8,7 +8,9 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
+from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator, NullLocator
 from matplotlib.transforms import blended_transform_factory
 
@@ -52,6 +54,7 @@ STYLE: Any = {
 MOST_PANELS, MOST_LINES = 6, 12
 
 _WIDTH, _MOST_HEIGHT, _LINE_HEIGHT = 3.3, 7.0, 0.15  # inches
+_KEY_WIDTH = 0.43  # what a legend's sample and spaces add to a name
 _LINE_CHARACTERS, _MOST_ROWS = 56, 42
 # Okabe and Ito's colours, which colour-blind readers can tell apart, without the palest.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#000000", "#CC79A7", "#B07A00")
@@ -90,10 +93,14 @@ def leading(items: Iterable[Item], rank: Callable[[Item], Any], most: int) -> li
     return [item for _, item in sorted(ranked, key=lambda pair: pair[0])]
 
 
+def _inches(text: str) -> float:
+    return text_to_path.get_text_width_height_descent(text, FontProperties(), False)[0] / 72
+
+
 def _figure(height: float, legend: Mapping[str, Style]) -> Figure:
     """Return a figure one column wide, with about `height` inches below any legend."""
-    longest = max(map(len, legend), default=1)
-    n_columns = max(min(60 // (longest + 8), len(legend)), 1)
+    widest = max(map(_inches, legend), default=0) + _KEY_WIDTH
+    n_columns = max(min(int(_WIDTH / widest), len(legend)), 1)
     n_lines = -(-len(legend) // n_columns)
     n_columns = -(-len(legend) // max(n_lines, 1))
     size = _WIDTH, min(height + n_lines * _LINE_HEIGHT, _MOST_HEIGHT)
@@ -156,7 +163,7 @@ def rows(
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
     axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], min_n_ticks=2))
-    is_crowded = max(len(place(item)[1]) for item in shown) + len(x) > _LINE_CHARACTERS - 8
+    is_crowded = max(_inches(place(item)[1]) for item in shown) + _inches(x) > _WIDTH - 0.3
     (figure.supxlabel if is_crowded else axes.set_xlabel)(x)
     return figure, axes, placed
 
