@@ -16,7 +16,7 @@ from experiments.study import size_text
 _LOSS = "test bits per byte"
 _RING: Style = {"marker": "o", "ms": 9, "mfc": "none", "color": "black", "linestyle": ""}
 _SEEDS: Style = {"marker": "_", "ms": 4, "alpha": 0.7, "linestyle": ""}
-_MOST_TOKENIZERS, _MOST_AMOUNT_PANELS = 8, 4
+_MOST_TOKENIZERS, _MOST_AMOUNT_PANELS, _MOST_TICKS = 8, 4, 5
 
 
 def tokenizer_styles(results: Results, settings: Sequence[Setting]) -> dict[str, Style]:
@@ -114,7 +114,7 @@ def loss_by_amount(results: Results, column: str) -> Chart | None:
             x, y = ([results.mean(s, each) for s in settings] for each in (column, "test_bpb"))
             axes.plot(x, y, **style)
             amounts, n_drawn = amounts + x, n_drawn + bool(settings)
-    ticks = _round_amounts(min(amounts), max(amounts))
+    ticks = _round_amounts(amounts)
     number, unit = (flops_text if column == "flops" else size_text)(ticks[0]).split()
     canvas.log_axis(panels[-1], {x: f"{x / ticks[0] * float(number):,g}" for x in ticks})
     panels[-1].set_xlabel(f"{noun} ({unit})")
@@ -125,12 +125,14 @@ def loss_by_amount(results: Results, column: str) -> Chart | None:
     return Chart(figure, caption).noting(n_drawn, len(lines))
 
 
-def _round_amounts(least: float, most: float) -> list[float]:
-    """Return some round numbers from about `least` to about `most`."""
+def _round_amounts(amounts: Sequence[float]) -> list[float]:
+    """Return the places of ticks: the amounts, rounded, or if those are many, round numbers."""
+    rounded = sorted({float(f"{amount:.1e}") for amount in amounts})
+    least, most = rounded[0], rounded[-1]
     steps = [1] if most > 100 * least else [1, 2, 5]
     candidates = LogLocator(subs=steps, numticks=99).tick_values(least, most)
     inside = [x for x in candidates if least / 1.1 < x < most * 1.1]
-    return inside if inside[1:] else [float(f"{x:.1e}") for x in (least, most)]
+    return inside if len(rounded) > _MOST_TICKS and inside[1:] else rounded
 
 
 def training_curves(results: Results) -> Chart:
