@@ -1,16 +1,14 @@
 """Find where a lexicon cuts the words of a text, with little work in Python for each word."""
 
 from itertools import repeat
-from typing import TypeAlias
 
 import numpy as np
 
-from bpe_fast.arrays import Bools, Int64s, Ragged, UInt32s, offsets_of, power_of_two, ranges
+from bpe_fast.arrays import Int64s, Ragged, UInt32s, offsets_of, power_of_two, ranges
 from bpe_fast.kernels.pieces.word_table import SPACE, UNLISTED, WordTable, enter_words, find_words
 from bpe_fast.pretokenization import unicode
 from bpe_fast.pretokenization.folding import folded_characters
-
-CutRows: TypeAlias = Ragged[Int64s, Int64s]  # for each of some words, rising positions inside it
+from bpe_fast.pretokenization.word_arrays import CutRows, only, words_at
 
 
 class CutIndex:
@@ -71,13 +69,6 @@ def _folded_entries(
     return plain, new_starts, only(Ragged(moved, cuts.offsets), is_left)
 
 
-def words_at(characters: UInt32s, starts: Int64s) -> list[str]:
-    """Return the words with these starts, in a text in which a space follows each word."""
-    spaces = np.flatnonzero(characters == SPACE)
-    lengths = spaces[spaces.searchsorted(starts)] + 1 - starts
-    return unicode.text_of(characters[ranges(starts, lengths)]).split(" ")[:-1]
-
-
 def _shared(cuts: CutRows, groups: Int64s) -> CutRows:
     """Return a row g with the cuts that all the rows have whose entry in `groups` is g."""
     width, sizes = cuts.values.max(initial=0) + 1, np.bincount(groups, minlength=len(groups))
@@ -85,11 +76,6 @@ def _shared(cuts: CutRows, groups: Int64s) -> CutRows:
     distinct, counts = np.unique(pairs, return_counts=True)
     owners, positions = np.divmod(distinct[counts == sizes[distinct // width]], width)
     return Ragged(positions, offsets_of(np.bincount(owners, minlength=len(groups))))
-
-
-def only(cuts: CutRows, is_kept: Bools) -> CutRows:
-    """Return the same rows with only some of their cuts."""
-    return Ragged(cuts.values[is_kept], offsets_of(is_kept)[cuts.offsets])
 
 
 def _placed(cuts: CutRows, rows: Int64s, starts: Int64s) -> Int64s:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate, chain, pairwise
-from typing import Any, Literal, TypeAlias, get_args
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
@@ -24,9 +24,12 @@ from bpe_fast.arrays import (
 )
 from bpe_fast.errors import InputError
 from bpe_fast.pretokenization import unicode
-from bpe_fast.pretokenization.cut_index import CutIndex, CutRows, only, words_at
 from bpe_fast.pretokenization.folding import DIACRITICS
 from bpe_fast.pretokenization.steps import Parts, Step
+from bpe_fast.pretokenization.word_arrays import CutRows, only, words_at
+
+if TYPE_CHECKING:
+    from bpe_fast.pretokenization.cut_index import CutIndex
 
 WordSplitter: TypeAlias = Callable[[str], Iterable[str]] | Mapping[str, Sequence[str]]
 SegmentWhen = Literal["always", "training"]
@@ -183,8 +186,13 @@ class Lexicon(Segmenter):
     def __init__(self, when: SegmentWhen, mapping: Mapping[str, Sequence[str]]) -> None:
         super().__init__(when)
         self._words = list(mapping)
-        self._cuts, lengths = _cuts_of_entries(self._words, list(mapping.values()))
-        self._index = CutIndex(self._words, lengths, self._cuts)
+        self._cuts, self._lengths = _cuts_of_entries(self._words, list(mapping.values()))
+
+    @cached_property
+    def _index(self) -> "CutIndex":
+        from bpe_fast.pretokenization.cut_index import CutIndex  # which loads numba
+
+        return CutIndex(self._words, self._lengths, self._cuts)
 
     @cached_property
     def entries(self) -> dict[str, list[str]]:

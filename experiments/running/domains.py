@@ -88,12 +88,13 @@ def score_study(
     selection = {"held_out_bytes": held_out_bytes, "train_bytes": sorted(by_cap, key=str)}
     header, sums = _start(path, Path(corpus), other, selection, marks)
     if runs := [folder / "runs" / run for run in marks if run not in header["runs"]]:
-        by_tokens = _by_tokens(folder, runs)
+        for run in runs:
+            _require(run / "model.safetensors")
         learned_from = _by_tokens(folder, [folder / "runs" / run for run in by_cap.values()])
         training = pa.chunked_array(map(_training_text, learned_from), pa.large_string())
         rows, excerpts, header["scored"] = _rows_to_score(other, runs[0], training, held_out_bytes)
         with progress_bar(progress, f"Scoring {path.stem}", " runs", len(runs)) as bar:
-            for alike in by_tokens.values():
+            for alike in _by_tokens(folder, runs).values():
                 for table in _sums_of_runs(alike, rows, excerpts, segmenter, device):
                     sums = pa.concat_tables([sums, table])
                     bar.update()
@@ -138,7 +139,6 @@ def _by_tokens(study: Path, runs: Sequence[Path]) -> dict[Path, list[Path]]:
     """Group the folders of runs by their folder in `tokens/`, and thus by their tokenizer."""
     grouped = defaultdict(list)
     for run in runs:
-        _require(run / "model.safetensors")
         grouped[study / "tokens" / stored.read_run(run)["settings"]["tokens"]].append(run)
     return grouped
 

@@ -19,8 +19,8 @@ def test_an_interrupted_write_leaves_the_old_file_and_nothing_else(tmp_path):
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("file", "old")]
 
 
-def test_storage_loads_no_numba():
-    code = "import sys, bpe_fast.storage; print('numba' in sys.modules)"
+def test_storage_and_the_reference_load_no_numba():
+    code = "import sys, bpe_fast.storage, bpe_fast.reference.pieces; print('numba' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
 
 
