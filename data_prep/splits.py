@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bpe_fast import storage
 from bpe_fast.arrays import Bools, Int64s, UInt8s
 from bpe_fast.errors import InputError
 from data_prep import cutting
@@ -229,3 +230,14 @@ class _Blocks:
         names, labels = parts.fields["group"], groups.labels[~goes_on]
         labels = np.where(is_train[~goes_on], labels.max() + 1 + _ranks(parts, names), labels)
         return _assigned(parts, splits[~goes_on], names, labels)
+
+
+def undivided_groups(corpus: pa.Table) -> pa.ChunkedArray:
+    """Return each row's group, but the name of its whole work if that was cut to fill the splits.
+
+    Such a part is a group of its own, named by the work, a `#`, and its place there.
+    """
+    if not storage.header_of(corpus)["audit"]["held_out"].startswith(("blocks", "divisions")):
+        return corpus["group"]
+    works = pc.replace_substring_regex(corpus["group"], "#[^#]*$", "")
+    return pc.if_else(pc.is_in(corpus["group"], corpus["id"]), works, corpus["group"])

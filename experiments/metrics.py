@@ -18,6 +18,7 @@ from bpe_fast import metrics
 from bpe_fast.arrays import Float64s, Ids, Int64s
 from experiments.held_out import HELD_OUT
 from experiments.tokenization.interface import StudyTokenizer, is_lossless_on
+from gpt.settings import RATES
 
 WORD_CHARACTER = r"[^\s\v\x85\pZ]"  # any but white space, as Arrow's regular expressions say it
 
@@ -215,7 +216,8 @@ METRICS: list[TokenizerMetric | RunMetric] = [
     _logged("steps", "step", _INTEGER, "steps"),
     _logged("tokens_seen", "tokens_seen", _INTEGER),
     _logged("bytes_seen", "bytes_seen", _INTEGER, "bytes seen"),
-    _recorded("weight_decay", _FLOAT),
+    _recorded("batch_size", _INTEGER),
+    *(_recorded(name, _FLOAT) for name in (*RATES, "weight_decay")),
     RunMetric("epochs", lambda run: run.last("bytes_seen") / run.sizes["train"]["bytes"]),
     _recorded("flops", _FLOAT, "FLOPs", "{:.2e}"),
     _logged("train_seconds", "seconds", _FLOAT),

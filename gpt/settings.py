@@ -9,6 +9,8 @@ from typing import Any, Literal
 
 from bpe_fast.errors import InputError
 
+RATES = ("matrix_lr", "embedding_lr", "head_lr")  # the fields of a recipe that are learning rates
+
 # Each setting follows a power of the amount of text, times a power of the model's width.
 # docs/training.md says what these exponents rest on.
 _POWERS = {"batch_size": (0.3, 0), "matrix_lr": (-0.05, -0.3), "head_lr": (-0.1, -1)}
@@ -222,8 +224,7 @@ class Recipe:
             >>> gpt.Recipe(100, 8, matrix_lr=0.02).with_rates_times(2).matrix_lr
             0.04
         """
-        rates = ("matrix_lr", "embedding_lr", "head_lr")
-        return replace(self, **{rate: getattr(self, rate) * factor for rate in rates})
+        return replace(self, **{rate: getattr(self, rate) * factor for rate in RATES})
 
 
 @dataclass(frozen=True)

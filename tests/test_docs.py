@@ -2,6 +2,8 @@
 
 import re
 import shlex
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -18,21 +20,50 @@ from experiments.reporting.summaries import losses
 
 ROOT = Path(__file__).parents[1]
 ALL_PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
-PAGES = [page for page in ALL_PAGES if "```python" in page.read_text("utf-8")]
+WALK_THROUGH = ROOT / "docs/paper.md"
+PAGES = [p for p in ALL_PAGES if "```python" in p.read_text("utf-8") and p != WALK_THROUGH]
 
 
 def blocks(page, language):
     return re.findall(f"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
+def run_command(line):
+    name, *words = shlex.split(line)
+    assert name == "bpe-fast"
+    with pytest.raises(SystemExit) as exit:
+        main([str(*Path().glob(word)) if "*" in word else word for word in words])
+    assert not exit.value.code
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for line in blocks(page, "sh")[0].splitlines() if page.name == "formats.md" else []:
-        with pytest.raises(SystemExit) as exit:
-            main(shlex.split(line)[1:])
-        assert not exit.value.code
+        run_command(line)
     exec(compile("\n".join(blocks(page, "python")), page.name, "exec"), {})
+
+
+def test_the_way_from_texts_to_a_paper(tmp_path, monkeypatch, capsys):
+    """All its commands run as they stand, but train and score on far less text."""
+    monkeypatch.chdir(tmp_path)
+    page = WALK_THROUGH.read_text("utf-8").replace("-1MB-", "-8kB-")
+    page = page.replace("25e4,1e6", "2e3,8e3 --held-out-bytes 4000")
+    page = page.replace("score study other.arrow", "score study other.arrow --held-out-bytes 2000")
+    for language, code in re.findall("```(sh|python)\n(.*?)```", page, re.DOTALL):
+        if language == "python":
+            exec(code, {})
+        elif "pdflatex" in code:
+            latex = code
+        else:
+            for line in code.splitlines():
+                run_command(line)
+    assert capsys.readouterr().out.rsplit("exported", 1)[1].strip().startswith("καὶ εἶπεν")
+    assert "by_domain" in Path("study/paper.tex").read_text("utf-8")
+    if not shutil.which("pdflatex"):
+        pytest.skip("all but the PDF was made: pdflatex is not installed")
+    log = subprocess.check_output(latex, shell=True, stdin=subprocess.DEVNULL)
+    assert Path("study/paper.pdf").is_file() and b"Overfull" not in log
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from bpe_fast import TokenArrays, metrics, storage
 from bpe_fast.errors import InputError
 from bpe_fast.parallel import progress_bar
 from bpe_fast.storage import StrPath
+from data_prep.splits import undivided_groups
 from experiments import held_out, stored
 from experiments.reporting.page import write_report
 from experiments.reporting.results import Results
@@ -172,9 +173,9 @@ def _rows_to_score(
         (pa.array(chunk, pa.large_string()) for chunk in chunks), pa.large_string()
     )
     spans, repeated_bytes = held_out.choose_from(texts, training, n_bytes)
-    columns = {"id": corpus["id"], "text": texts, "group": corpus["group"]}
+    columns = {"id": corpus["id"], "text": texts, "group": undivided_groups(corpus)}
     rows = held_out.rows_of(pa.table(columns | {"split": pa.repeat(_SPLIT, len(corpus))}), spans)
-    n_groups = len(corpus["group"].take(spans[:, 0]).unique())
+    n_groups = len(columns["group"].take(spans[:, 0]).unique())
     n_scored = int((spans[:, 2] - spans[:, 1]).sum())
     sizes = {"bytes": n_scored, "groups": n_groups, "repeated_bytes": repeated_bytes}
     return rows, Excerpts.of(rows, pa.table(columns)), sizes

@@ -22,6 +22,7 @@ from experiments.running.plan import Run, Size
 from experiments.stored import RUN_FILES, results_table
 from gpt import processes
 from gpt.device import device_name, training_dtype
+from gpt.settings import RATES
 from gpt.training import Entry
 
 _SAMPLE_BYTES = 240
@@ -104,6 +105,7 @@ def _training_settings(size: Size, windows: gpt.Windows) -> dict[str, Any]:
     return {
         "context_tokens": size.context,
         "window_tokens": size.window,
+        **{name: getattr(size.recipe, name) for name in ("batch_size", *RATES)},
         "weight_decay": size.recipe.for_epochs(windows.epochs(size.recipe)).weight_decay,
         "flops": size.flops,
     }

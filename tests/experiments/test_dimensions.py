@@ -78,6 +78,14 @@ def test_each_budget_and_cap_has_its_runs_and_all_are_scored_on_the_same_text(st
     assert rows[0]["ppmd_test_bpb"] == rows[1]["ppmd_test_bpb"] > rows[2]["ppmd_test_bpb"]
 
 
+def test_the_method_gives_the_batches_and_rates_that_followed_the_budgets(joint, tmp_path):
+    scaling = replace(STUDY, models={"m": replace(PRESET, follows_budget=True)})
+    results = experiments.sweep(joint, tmp_path, scaling)
+    assert results["batch_size"].to_pylist() == [8, 12]
+    method = " ".join((tmp_path / "report.html").read_text("utf-8").split())
+    assert "batches of 8 to 12 windows" in method and "0.0052 to 0.006 (head)" in method
+
+
 def test_the_tokenizer_and_the_gpt_learn_from_the_capped_text_alone(study, joint):
     texts = training_of(joint, train_bytes=8e3)["text"]
     run = study / "runs" / read_results(study)["run"][0].as_py()

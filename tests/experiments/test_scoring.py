@@ -249,3 +249,12 @@ def test_the_command(study, other, runs, capsys):
         ((study, other, "--held-out-bytes", 0), "at least 1"),
     ]:
         assert message in command(*arguments)
+
+
+def test_the_blocks_into_which_a_small_domain_was_cut_count_as_their_works(study, books, tmp_path):
+    built = data_prep.build_from_texts(
+        [book[2000:6000] for book in books[:2]], tmp_path / "d.arrow"
+    )
+    assert len(built.corpus["group"].unique()) > 2
+    sums = experiments.score_study(study, tmp_path / "d.arrow")
+    assert len(sums["group"].unique()) == 2
