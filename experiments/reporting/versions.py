@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -122,12 +123,18 @@ def _shared_settings(studies: Mapping[str, Results]) -> list[Setting]:
                 "arm and vocabulary size"
             )
         for model in {setting.model for setting in own}:
-            if first.header["presets"][model] != other.header["presets"][model]:
+            if _preset(first, model) != _preset(other, model):
                 raise InputError(f"{name} and {first_name} mean different models by {model!r}")
         if first.header.get("mixture") != other.header.get("mixture"):
             raise InputError(f"{name} and {first_name} were trained on different mixtures")
         shared.update(own)
     return [setting for setting in first.ranked if setting in shared]
+
+
+def _preset(results: Results, model: str) -> dict[str, Any]:
+    """Return what a study means by a model. Taking its batches in parts makes it no other one."""
+    preset = results.header["presets"][model]
+    return preset | {"recipe": preset["recipe"] | {"accumulation": 1}}
 
 
 def _seeds(setting: Setting, *studies: Results) -> list[int]:

@@ -1,6 +1,7 @@
 """Studies of differently folded versions of one corpus compare by bits per word."""
 
 import shutil
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from bpe_fast import InputError
 from experiments.cli import main
 from experiments.reporting.findings import findings
 from experiments.reporting.versions import comparison_text
+from gpt.settings import PRESETS
 from tests.experiments.simulated_study import grid, simulated
 
 SETTINGS = grid(sizes=[300, 400])
@@ -63,13 +65,18 @@ def test_excerpts_of_as_many_bytes_are_scaled_to_the_same_words():
         ({"prefix": "other", "has_excerpts": True}, "not tested on the same works"),
         ({"n_words": 90}, "not tested on the same works"),  # rows that are numbered alike
         ({"truth": dict.fromkeys(grid(budgets=[8e6]), 2)}, "share no setting"),
-        ({"presets": {"m": {}}}, "different models"),
+        ({"presets": {"m": asdict(PRESETS["small"])}}, "different models"),
         ({"mixture": {"lat": 1}}, "different mixtures"),
     ],
 )
 def test_unlike_studies_are_refused(changes, message):
     with pytest.raises(InputError, match=message):
         compared(**changes)
+
+
+def test_a_study_that_took_its_batches_in_parts_has_the_same_model():
+    study = experiments.Study([300], accumulation=4)
+    assert len(compared(presets={"m": asdict(study.presets["tiny"])})) == 4
 
 
 def test_a_study_without_counts_of_words_or_a_partner_is_refused():
