@@ -39,8 +39,11 @@ class CommonText(NamedTuple):
         sums = results.sums("test", "n_words")
         place_of = {group: place for place, group in enumerate(sums.groups)}
         places = [place_of[group] for group in self.groups]
-        scale = self.n_words / sums.sizes[places]
-        return {run["seed"]: sums.bits[run["run"]][places] * scale for run in results.runs[setting]}
+        runs = {row["seed"]: row["run"] for row in results.runs[setting]}
+        return {
+            seed: sums.bits[run][places] * (self.n_words / sums.sizes[run][places])
+            for seed, run in runs.items()
+        }
 
 
 def common_text(studies: Mapping[str, Results]) -> CommonText:
@@ -70,7 +73,7 @@ def _words_by_group(name: str, results: Results) -> dict[str, float]:
     if "n_words" not in results.parts.column_names:
         raise InputError(f"{name} was stored without counts of words: run that study again")
     sums = results.sums("test", "n_words")
-    return dict(zip(sums.groups, sums.sizes, strict=True))
+    return dict(zip(sums.groups, next(iter(sums.sizes.values())), strict=True))
 
 
 def _have_one_split(studies: Mapping[str, Results]) -> bool:

@@ -29,12 +29,13 @@ class Sums(NamedTuple):
 
     Attributes:
         groups: The names of the groups.
-        sizes: How much of the text each group has.
-        bits: The bits of each group, by the name of each run that has a loss on this text.
+        sizes: How much of the text each group has, by the name of each run that has a loss on it.
+            The runs differ if the text is chosen by its frequency in their own training text.
+        bits: The bits of each group, likewise.
     """
 
     groups: list[str]
-    sizes: Float64s
+    sizes: dict[str, Float64s]
     bits: dict[str, Float64s]
 
 
@@ -176,6 +177,7 @@ class Results:
         `author="Homer"`, may name a column of `parts` and a value, so that only the text with that
         value counts. With `domain="NAME"`, that other corpus counts instead. Only the seeds that
         all the settings have on that text are used, and the result is None if there are none.
+        The settings must have the same cap on their training text.
         """
         sums = self.sums(split, **part)
         by_seed: dict[int, list[Float64s]] = defaultdict(list)
@@ -183,23 +185,30 @@ class Results:
             for run in self.runs[setting]:
                 if run["run"] in sums.bits:
                     by_seed[run["seed"]].append(weight * sums.bits[run["run"]])
+                    sizes = sums.sizes[run["run"]]
         paired = [sum(terms) for terms in by_seed.values() if len(terms) == len(weights)]
-        return paired_interval(np.array(paired), sums.sizes) if paired else None
+        return paired_interval(np.array(paired), sizes) if paired else None
 
-    def shares(self, column: str) -> dict[Any, float]:
-        """Return, for each value of a column of `parts`, its share of the test bytes.
+    def share(self, setting: Setting, **part: Any) -> float | None:
+        """Return the share of the test bytes that a part has for a setting, or None if it has none.
 
-        For "author", say, it maps each author to a share. The largest comes first, and null values
-        are left out. There are none if the study was stored without that column.
+        One keyword names the part, as in `contrast`.
+        """
+        sizes = self.sums("test", **part).sizes.get(self.runs[setting][0]["run"])
+        return None if sizes is None else sizes.sum() / self.header["held_out"]["test"]["bytes"]
+
+    def values(self, column: str) -> list[Any]:
+        """Return the values that a column of `parts` has on the test split, such as its authors.
+
+        The one with the most text comes first, and null is left out. There are none if the study
+        was stored without that column.
         """
         if column not in self.parts.column_names:
-            return {}
+            return []
         parts = self.parts.filter((pc.field("split") == "test") & pc.field(column).is_valid())
-        by_run = parts.group_by([column, "run"], False).aggregate([("n_bytes", "sum")])
-        sizes = dict(zip(*by_run.select([column, "n_bytes_sum"]).to_pydict().values(), strict=True))
-        total = self.header["held_out"]["test"]["bytes"]
-        ordered = sorted(sizes.items(), key=lambda item: -item[1])
-        return {value: size / total for value, size in ordered if size}
+        sizes = parts.group_by(column, False).aggregate([("n_bytes", "sum")])
+        ordered = sizes.filter(pc.field("n_bytes_sum") > 0).sort_by([("n_bytes_sum", "descending")])
+        return ordered[column].to_pylist()
 
     def _sums(self, split: str, size: str = "n_bytes", **part: Any) -> Sums:
         """Sum by group each run's loss on a split, or on a part of it as in `contrast`.
@@ -219,8 +228,10 @@ class Results:
         places = runs.indices.to_numpy(), groups.indices.to_numpy()
         np.add.at(bits, places, rows["bits"].to_numpy())
         np.add.at(sizes, places, rows[size].to_numpy().astype(np.float64))
-        by_run = dict(zip(runs.dictionary.to_pylist(), bits, strict=True))
-        return Sums(groups.dictionary.to_pylist(), sizes.max(0, initial=0), by_run)
+        by_run = (
+            dict(zip(runs.dictionary.to_pylist(), sums, strict=True)) for sums in (sizes, bits)
+        )
+        return Sums(groups.dictionary.to_pylist(), *by_run)
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:

@@ -94,7 +94,10 @@ def tokenizers(results: Results) -> Table:
 
 def yardsticks(results: Results) -> Table:
     """Tabulate each GPT's test bits per byte beside those of PPMd, and of n-gram models."""
-    caption = "Test bits per byte beside simpler models that learned from all the training text."
+    caption = (
+        "Test bits per byte beside simpler models that learned from all the training text. PPMd "
+        "also learns from the test text as it goes."
+    )
     columns = {
         "test_bpb": ("GPT", "{:.4f}"),
         PPMD: ("PPMd", "{:.4f}"),
@@ -205,20 +208,21 @@ def equal_flops(results: Results, curves: Sequence[Curve]) -> Table:
     return Table(caption, columns, corrected(rows, n_unseen), _DETAILS)
 
 
-def _on_parts(results: Results, column: str, parts: dict[Any, Row]) -> list[Row]:
+def _on_parts(results: Results, column: str, labels: dict[Any, str]) -> list[Row]:
     """Return a row for each lossless setting on each part of the text, as one family.
 
-    `parts` has the cells that describe each part, by its value in `column`.
+    `labels` has the label of each part, by its value in `column`.
     """
     rows = [
         setting_cells(results.names, setting)
-        | {**cells, "test_bpb": results.mean(setting, "test_bpb")}
+        | {column: label, "test_bpb": results.mean(setting, "test_bpb")}
+        | {"share": results.share(setting, **{column: value})}
         | {"bpb": results.level(setting, **{column: value})}
         | against_reference(results, setting, **{column: value})
-        for value, cells in parts.items()
+        for value, label in labels.items()
         for setting in results.ranked
     ]
-    return corrected(rows, len(parts) * unseen_comparisons(results))
+    return corrected(rows, len(labels) * unseen_comparisons(results))
 
 
 def _by_part(results: Results, caption: str, column: str, labels: dict[Any, str]) -> Table:
@@ -227,22 +231,22 @@ def _by_part(results: Results, caption: str, column: str, labels: dict[Any, str]
     `column` is the column of `Results.parts` that divides the text, and `labels` maps each of its
     values that is to be shown to a label.
     """
-    shares = results.shares(column)
-    parts = {v: {column: label, "share": shares[v]} for v, label in labels.items() if v in shares}
+    present = results.values(column)
+    rows = _on_parts(results, column, {v: label for v, label in labels.items() if v in present})
     columns = {column: (column, "{}"), "share": ("share", "{:.1%}")}
     columns |= setting_columns(results.names) | {"bpb": ("bits/byte", "{:.4f}")}
-    return Table(caption, columns | DIFFERENCE_COLUMNS, _on_parts(results, column, parts), _DETAILS)
+    return Table(caption, columns | DIFFERENCE_COLUMNS, rows, _DETAILS)
 
 
 def _largest(results: Results, column: str, most: int, fewest: int = 2) -> dict[Any, str]:
     """Label the values of a column of `parts` that have the most text, unless they are too few."""
-    values = list(islice(filter(None, results.shares(column)), most))
+    values = list(islice(filter(None, results.values(column)), most))
     return {value: value for value in values if len(values) >= fewest}
 
 
 def by_domain(results: Results, names: Iterable[str]) -> Table:
     """Tabulate each lossless setting's loss on the other corpora that have these names."""
-    rows = _on_parts(results, "domain", {name: {"domain": name} for name in names})
+    rows = _on_parts(results, "domain", {name: name for name in names})
     levels = {"test_bpb": ("own test", "{:.4f}"), "bpb": ("bits/byte", "{:.4f}")}
     columns = {"domain": ("domain", "{}")} | setting_columns(results.names) | levels
     return Table("Loss on other corpora.", columns | DIFFERENCE_COLUMNS, rows, _DETAILS)
@@ -279,11 +283,11 @@ def all_tables(results: Results) -> dict[str, Table]:
             results,
             "Test loss on words with and without an enclitic that the Latin or Greek rule cuts.",
             "enclitic",
-            {True: "with", False: "without"} if True in results.shares("enclitic") else {},
+            {True: "with", False: "without"} if True in results.values("enclitic") else {},
         ),
         "by_frequency": _by_part(
             results,
-            "Test loss by how often a word occurs in the training split.",
+            "Test loss by how often a word occurs in the training text.",
             "frequency",
             dict(zip(FREQUENCIES, FREQUENCIES, strict=True)),
         ),

@@ -16,10 +16,12 @@ import gpt
 from bpe_fast import InputError
 from experiments import Budget, Study
 from experiments.cli import main
+from experiments.reporting.results import Results
+from experiments.reporting.summaries import all_tables
 from experiments.running import ppmd
 from experiments.running.source import Source
 from experiments.running.tokens import open_arrays
-from experiments.stored import read_results, read_run
+from experiments.stored import Setting, read_results, read_run
 
 PRESET = gpt.Preset(gpt.Shape(1, 2, 16), gpt.Recipe(steps=4, batch_size=8), 64)
 STUDY = Study([300], models={"m": PRESET}, budget=[Budget(2048), Budget(8192)])
@@ -78,12 +80,27 @@ def test_each_budget_and_cap_has_its_runs_and_all_are_scored_on_the_same_text(st
     assert rows[0]["ppmd_test_bpb"] == rows[1]["ppmd_test_bpb"] > rows[2]["ppmd_test_bpb"]
 
 
-def test_the_method_gives_the_batches_and_rates_that_followed_the_budgets(joint, tmp_path):
+def test_under_each_cap_a_bin_of_frequency_has_its_own_bytes(study):
+    results = Results(study)
+    rows = all_tables(results)["by_frequency"].rows
+    for setting in results.ranked:
+        own = [row for row in rows if Setting.of(row) == setting and row["share"]]
+        assert sum(row["share"] for row in own) == pytest.approx(1)
+        whole = sum(row["share"] * row["bpb"] for row in own)
+        assert whole == pytest.approx(results.mean(setting, "test_bpb"))
+    tables = study / "tables"
+    assert r"\%" in (tables / "by_language.tex").read_text("utf-8")
+    assert r"\%" not in (tables / "by_frequency.tex").read_text("utf-8")
+
+
+def test_the_method_gives_the_mixture_and_the_batches_and_rates_that_were_used(joint, tmp_path):
     scaling = replace(STUDY, models={"m": replace(PRESET, follows_budget=True)})
-    results = experiments.sweep(joint, tmp_path, scaling)
+    results = experiments.sweep(joint, tmp_path, replace(scaling, mixture={"lat": 199, "grc": 1}))
     assert results["batch_size"].to_pylist() == [8, 12]
     method = " ".join((tmp_path / "report.html").read_text("utf-8").split())
     assert "batches of 8 to 12 windows" in method and "0.0052 to 0.006 (head)" in method
+    assert "0.5% grc and 99.5% lat. The held-out text has all the languages" in method
+    assert "with 1 layer, 2 heads" in method
 
 
 def test_the_tokenizer_and_the_gpt_learn_from_the_capped_text_alone(study, joint):

@@ -78,8 +78,8 @@ def _on_texts(results: Results, caption: str, texts: Mapping[str, Mapping[str, A
 
 def by_frequency(results: Results) -> Chart | None:
     """Plot on which words each setting does better or worse, with a panel for each reference."""
-    names, shares = results.short_names, results.shares("frequency")
-    if not (bins := [name for name in _BINS if name in shares]):
+    names, present = results.short_names, results.values("frequency")
+    if not (bins := [name for name in _BINS if name in present]):
         return None
     by_reference = grouped(results.compared, results.compared.__getitem__)
     references = canvas.leading(by_reference, results.ranks.__getitem__, _MOST_REFERENCES)
@@ -92,7 +92,7 @@ def by_frequency(results: Results) -> Chart | None:
     figure, panels = canvas.panels(
         [joined(names.condition(r.condition), f"against {names.tokenizer(r)}") for r in lines],
         styles,
-        "times that the word is in the training split",
+        "times that the word is in the training text",
         "difference in bits per byte",
     )
     for axes, (reference, settings) in zip(panels, lines.items(), strict=True):

@@ -141,10 +141,13 @@ def _by_part(column: str, results: Results, table: Table, **options: int) -> Gri
     """Lay out a row for each setting, and a column for each value of `column`, such as "author"."""
     labels = shortened((row[column] for row in table.rows), longest=30)  # since headings wrap
     cells: dict[Setting, dict[Heading, Cell]] = {setting: {} for setting in results.ranked}
+    known = {(row[column], row["share"]) for row in table.rows if row["share"] is not None}
+    # Under several caps a part may have several shares, which no heading can give.
+    shares = dict(known) if "share" in table.columns and len(known) == len(labels) else {}
     for rows in grouped(table.rows, lambda row: (row[column], condition_of(row))).values():
         least = min((row["bpb"] for row in rows if row["bpb"] is not None), default=None)
         for row in rows:
-            share = f"\n({row['share']:.0%})" if "share" in row else ""
+            share = f"\n({shares[row[column]]:.0%})" if shares else ""
             is_best = row["bpb"] == least
             cells[Setting.of(row)][Heading(labels[row[column]] + share)] = (
                 number(row["bpb"], is_bold=is_best)
@@ -153,7 +156,7 @@ def _by_part(column: str, results: Results, table: Table, **options: int) -> Gri
             )
     caption = joined(
         table.caption,
-        "Shares of the text are in brackets." * ("share" in table.columns),
+        "Shares of the text are in brackets." * bool(shares),
         "A number with no sign is a reference's bits per byte, and the lowest loss is in bold.",
         f"{references_text(results)} {_MARGINS_TEXT}" if results.compared else "",
         by=" ",
