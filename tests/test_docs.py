@@ -58,7 +58,7 @@ def test_the_way_from_texts_to_a_paper(tmp_path, monkeypatch, capsys):
         else:
             for line in code.splitlines():
                 run_command(line)
-    assert capsys.readouterr().out.rsplit("exported", 1)[1].strip().startswith("καὶ εἶπεν")
+    assert "AutoTokenizer.\nκαὶ εἶπεν" in capsys.readouterr().out
     assert "by_domain" in Path("study/paper.tex").read_text("utf-8")
     if not shutil.which("pdflatex"):
         pytest.skip("all but the PDF was made: pdflatex is not installed")
