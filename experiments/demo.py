@@ -22,9 +22,10 @@ def main(
     """Build the sample corpus, run a small study on it, and print its results."""
     print(data_prep.build_sample(folder / "corpus.arrow").audit, end="\n\n", flush=True)
     study = experiments.Study(
-        vocab_sizes=[512, 1024, 2048, 4096],
+        vocab_sizes=[512, 1024, 2048],
         arms=["words", "none"],
-        budget=experiments.Budget(1.5e6),
+        seeds=2,
+        budget=experiments.Budget(1e6),
         compiled=compiled,
     )
     results = experiments.sweep(

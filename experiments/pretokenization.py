@@ -1,23 +1,36 @@
-"""Compare pre-tokenizers by a GPT's loss: `python -m experiments.pretokenization CORPUS`."""
+"""Compare tokenizers by a GPT's loss: `python -m experiments.pretokenization CORPUS`."""
 
 from experiments import Budget, Study, script
 
-ARMS = ["words", "none", "words+char", "words+markers", "words+superword"]
-MORE_ARMS = ["gpt4", "words+boundary", "words+unigram", "words+mingram"]
-ENCLITICS = {"lat": ["latin", "latin-suffix"], "grc": ["greek"]}
+ARMS = [
+    "words",
+    "gpt4",
+    "none",
+    "words+markers",
+    "words+boundary",
+    "words+unigram",
+    "words+mingram",
+    "words+superword",
+]
+ENCLITICS = {"lat": ["latin"], "grc": ["greek"]}
 
 
 def study(scale: script.Scale, language: str) -> Study:
-    """A study of how the way in which text is cut before BPE changes a GPT's loss.
+    """A study of how the pre-tokenizer, markers and the algorithm change a GPT's loss.
 
-    The scales "quick" and "cpu" give a small study, and "gpu" a full one. If the language is Latin
-    (lat) or Greek (grc), arms that cut off its enclitics are added.
+    The scale "cpu" trains the tiny preset on 2 and 16 MB of text, and "gpu" the small and the
+    medium one on 2 and 38 MB. The scale "quick" stops at 2 MB. If the language is Latin (lat) or
+    Greek (grc), an arm that cuts off its enclitics is added.
     """
-    arms = [*ARMS, *ENCLITICS.get(language, [])]
-    if scale != "gpu":
-        return Study([2048], arms, seeds=3, budget=Budget(2e6), held_out_bytes=200_000)
-    arms = [arm for arm in arms if arm not in ("words+char", "latin-suffix")] + MORE_ARMS
-    return Study([8192], arms, ["small", "medium"], seeds=3, budget=[Budget(2e6), Budget(38e6)])
+    budgets = {"quick": [2e6], "cpu": [2e6, 16e6], "gpu": [2e6, 38e6]}[scale]
+    return Study(
+        vocab_sizes=[8192],
+        arms=[*ARMS, *ENCLITICS.get(language, [])],
+        models=["small", "medium"] if scale == "gpu" else ["tiny"],
+        seeds=3 if scale == "gpu" else 2,
+        budget=[Budget(amount) for amount in budgets],
+        held_out_bytes=500_000,
+    )
 
 
 if __name__ == "__main__":

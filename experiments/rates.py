@@ -1,22 +1,24 @@
 """Check that the rates handicap no vocabulary size: `python -m experiments.rates CORPUS`."""
 
-from experiments import Study, script
-from experiments.vocab_size import BUDGETS, SIZES
+from dataclasses import replace
+
+from experiments import Study, script, vocab_size
 
 
 def study(scale: script.Scale, language: str) -> Study:
     """A study of whether half or twice the presets' learning rates would suit some sizes better.
 
-    It has the smallest and the largest size of `vocab_size`. The scale "quick" trains the tiny
-    preset on 2 MB of text, "cpu" on 8 MB too, and "gpu" the small preset on up to 38 MB. The
-    study's trials.parquet has the loss at each rate. The language makes no difference.
+    It repeats the smallest and the largest size of `vocab_size` with one seed. The scale "cpu"
+    leaves out that study's largest budget. The study's trials.parquet has the loss at each rate.
+    The language makes no difference.
     """
-    return Study(
-        [SIZES[0], SIZES[-1]],
-        models=["small" if scale == "gpu" else "tiny"],
-        budget={"quick": BUDGETS[:1], "cpu": BUDGETS[:2], "gpu": BUDGETS}[scale],
+    checked = vocab_size.study(scale, language)
+    return replace(
+        checked,
+        vocab_sizes=[min(checked.vocab_sizes), max(checked.vocab_sizes)],
+        seeds=1,
+        budget=vocab_size.BUDGETS[:-1] if scale == "cpu" else checked.budget,
         rate_factors=[0.5, 1, 2],
-        held_out_bytes=500_000,
     )
 
 

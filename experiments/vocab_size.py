@@ -12,10 +12,13 @@ def study(scale: script.Scale, language: str) -> Study:
     The scale "cpu" trains the tiny preset, and "gpu" the small and the medium one. The scale
     "quick" stops at 2 MB. The language makes no difference.
     """
-    if scale == "gpu":
-        return Study([*SIZES, 32768], models=["small", "medium"], seeds=3, budget=BUDGETS)
-    budgets = BUDGETS[:1] if scale == "quick" else BUDGETS
-    return Study(SIZES, seeds=2, budget=budgets, held_out_bytes=500_000)
+    return Study(
+        vocab_sizes=[*SIZES, 32768] if scale == "gpu" else SIZES,
+        models=["small", "medium"] if scale == "gpu" else ["tiny"],
+        seeds=3 if scale == "gpu" else 2,
+        budget=BUDGETS[:1] if scale == "quick" else BUDGETS,
+        held_out_bytes=500_000,
+    )
 
 
 if __name__ == "__main__":

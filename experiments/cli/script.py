@@ -40,6 +40,9 @@ def main(name: str, declare: Callable[[Scale, str], Study]) -> NoReturn:
             str | None, Option(help="Such as lat, if the corpus does not say.")
         ] = None,
         scale: ScaleOption = None,
+        vocab_sizes: Annotated[
+            str | None, Option(help="In place of the script's, separated by commas.")
+        ] = None,
         seeds: Annotated[int | None, Option(help="In place of the script's.")] = None,
         steps: Annotated[int | None, Option(help="In place of the script's budget.")] = None,
         also: Annotated[
@@ -62,6 +65,8 @@ def main(name: str, declare: Callable[[Scale, str], Study]) -> NoReturn:
             study = replace(study, compiled=compiled)
         if also:
             study = replace(study, arms=[*arms_of(study.arms), *also])
+        if vocab_sizes is not None:
+            study = replace(study, vocab_sizes=terminal.numbers("--vocab-sizes", vocab_sizes))
         if seeds is not None:
             study = replace(study, seeds=seeds)
         if steps is not None:

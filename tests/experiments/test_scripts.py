@@ -38,12 +38,18 @@ def test_each_declares_a_study_with_intervals(module, scale, language):
     assert study.seeds > 1 and arms_of(study.arms)[0].name == "words"
 
 
-@pytest.mark.parametrize("scale", ["quick", "cpu"])
+@pytest.mark.parametrize("scale", get_args(Scale))
 def test_the_check_of_rates_repeats_settings_of_the_study_of_sizes(scale):
     check, study = rates.study(scale, "lat"), vocab_size.study(scale, "lat")
     assert check.vocab_sizes == [min(study.vocab_sizes), max(study.vocab_sizes)]
     assert set(check.budgets) <= set(study.budgets) and check.presets == study.presets
     assert check.held_out_bytes == study.held_out_bytes
+
+
+@pytest.mark.parametrize("module", [vocab_size, pretokenization])
+def test_the_runs_of_a_first_look_serve_the_whole_study(module):
+    quick, whole = (module.study(scale, "lat") for scale in ("quick", "cpu"))
+    assert replace(whole, budget=whole.budgets[:1]) == quick
 
 
 def test_a_script_takes_further_arms(script, corpus, monkeypatch):
@@ -59,11 +65,10 @@ def test_a_script_takes_a_folder_of_text(script, books, tmp_path):
     (tmp_path / "texts").mkdir()
     for number, book in enumerate(books):
         (tmp_path / f"texts/{number}.txt").write_text(book[:1000], "utf-8")
-    assert "best on validation" in script("pretokenization", "texts", "--seeds=1", "--steps=1")
-    assert read_results("pretokenization-texts")["arm"].to_pylist() == [
-        *pretokenization.ARMS,
-        "greek",
-    ]
+    printed = script("pretokenization", "texts", "--vocab-sizes=400", "--seeds=1", "--steps=1")
+    results = read_results("pretokenization-texts")
+    assert "best on validation" in printed and set(results["vocab_size"].to_pylist()) == {400}
+    assert results["arm"].to_pylist() == [*pretokenization.ARMS, "greek"]
 
 
 def test_the_classroom(script, corpus, tmp_path, monkeypatch):
