@@ -37,7 +37,7 @@ bench: $(VENV)/.bench $(TOKENIZERS_1)
 gpu-kit: $(VENV)/.base
 	rm -rf gpu-kit
 	$(BIN)/python -m pip wheel $(ALONE) --wheel-dir gpu-kit --requirement benchmarks/gpu-kit.txt
-	for version in 3.11 3.12 3.13 3.14; do $(BIN)/python -m pip download $(ALONE) --dest gpu-kit \
+	for version in 3.12 3.13 3.14 3.15; do $(BIN)/python -m pip download $(ALONE) --dest gpu-kit \
 		--only-binary :all: --python-version $$version pydantic-core pyppmd || exit; done
 	$(if $(CORPUS),cp "$(CORPUS)",$(BIN)/bpe-fast corpus --sample --output) gpu-kit/corpus.arrow
 	$(BIN)/python -c "import tarfile; file = tarfile.open('gpu-kit/corpus.tar.xz', 'w:xz'); \

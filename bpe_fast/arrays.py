@@ -6,23 +6,23 @@ Kernels check neither dtypes nor bounds, so annotations name the dtype of every 
 import math
 import mmap
 from contextlib import suppress
-from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-Bools: TypeAlias = NDArray[np.bool_]
-Int8s: TypeAlias = NDArray[np.int8]
-Int32s: TypeAlias = NDArray[np.int32]
-Int64s: TypeAlias = NDArray[np.int64]
-UInt8s: TypeAlias = NDArray[np.uint8]
-UInt32s: TypeAlias = NDArray[np.uint32]
-UInt64s: TypeAlias = NDArray[np.uint64]
-Float32s: TypeAlias = NDArray[np.float32]
-Float64s: TypeAlias = NDArray[np.float64]
-Ids: TypeAlias = NDArray[np.uint16 | np.uint32]  # token ids, in the dtype that `id_dtype` gives
-Integers: TypeAlias = NDArray[np.integer[Any]]  # where any width will do
-Json: TypeAlias = dict[str, Any]
+type Bools = NDArray[np.bool_]
+type Int8s = NDArray[np.int8]
+type Int32s = NDArray[np.int32]
+type Int64s = NDArray[np.int64]
+type UInt8s = NDArray[np.uint8]
+type UInt32s = NDArray[np.uint32]
+type UInt64s = NDArray[np.uint64]
+type Float32s = NDArray[np.float32]
+type Float64s = NDArray[np.float64]
+type Ids = NDArray[np.uint16 | np.uint32]  # token ids, in the dtype that `id_dtype` gives
+type Integers = NDArray[np.integer[Any]]  # where any width will do
+type Json = dict[str, Any]
 
 # Kernels load and store many bytes at once, so their buffers end in this many spare elements.
 PADDING = 64
@@ -30,12 +30,12 @@ PADDING = 64
 _CACHE_LINE, _HUGE_PAGE = 64, 1 << 21
 _HEAD = 1 << 17  # bytes that cost less in ordinary pages than a huge page does
 
-Scalar = TypeVar("Scalar", bound=np.generic)
+# Declared so because mypy would infer a named tuple's type parameters to be invariant.
 Values = TypeVar("Values", covariant=True)
 Offsets = TypeVar("Offsets", covariant=True)
 
 
-class Ragged(NamedTuple, Generic[Values, Offsets]):
+class Ragged(NamedTuple, Generic[Values, Offsets]):  # noqa: UP046
     """Rows of different lengths, laid end to end as in an Arrow list.
 
     Row r is `values[offsets[r] : offsets[r + 1]]`, and `offsets[0]` is 0. `values` may go on after
@@ -47,16 +47,16 @@ class Ragged(NamedTuple, Generic[Values, Offsets]):
 
 
 # The bytes of whole texts, or of any other strings.
-Strings: TypeAlias = Ragged[UInt8s, Int64s]
+type Strings = Ragged[UInt8s, Int64s]
 # The bytes of the pieces that a text was cut into. They are padded, and come to under 4 GiB.
-Pieces: TypeAlias = Ragged[UInt8s, UInt32s]
+type Pieces = Ragged[UInt8s, UInt32s]
 # For each of some texts or pieces, the pieces that it was cut into.
-PieceGroups: TypeAlias = Ragged[Pieces, Int64s]
+type PieceGroups = Ragged[Pieces, Int64s]
 # For each of some texts or pieces, its token ids.
-IdRows: TypeAlias = Ragged[Ids, Int64s]
+type IdRows = Ragged[Ids, Int64s]
 
 
-class Counted(NamedTuple, Generic[Values]):
+class Counted(NamedTuple, Generic[Values]):  # noqa: UP046
     """The distinct pieces of a corpus, and how often each occurs in it.
 
     Each row of `rows` is one piece, as bytes or as tokens, and row r occurs `counts[r]` times.
@@ -102,12 +102,12 @@ def as_pieces(strings: Strings) -> Pieces:
     return Ragged(read_only(strings.values), strings.offsets.astype(np.uint32))
 
 
-def padded(array: NDArray[Scalar]) -> NDArray[Scalar]:
+def padded[Scalar: np.generic](array: NDArray[Scalar]) -> NDArray[Scalar]:
     """Return a writable copy of a flat array, with `PADDING` zeros added for kernels to overrun."""
     return np.append(array, np.zeros(PADDING, array.dtype))
 
 
-def read_only(array: NDArray[Scalar]) -> NDArray[Scalar]:
+def read_only[Scalar: np.generic](array: NDArray[Scalar]) -> NDArray[Scalar]:
     """Return a view of the array that cannot be written.
 
     numba compiles a kernel anew for such arrays, so text, which may be either, is always passed so.
@@ -117,7 +117,7 @@ def read_only(array: NDArray[Scalar]) -> NDArray[Scalar]:
     return view
 
 
-def zeros(shape: int | tuple[int, ...], dtype: type[Scalar]) -> NDArray[Scalar]:
+def zeros[Scalar: np.generic](shape: int | tuple[int, ...], dtype: type[Scalar]) -> NDArray[Scalar]:
     """Return an array of zeros for a table that is read at random.
 
     It starts at a cache line, so that no row of 32 or 64 bytes lies in two. All but the start of a
@@ -138,7 +138,9 @@ def zeros(shape: int | tuple[int, ...], dtype: type[Scalar]) -> NDArray[Scalar]:
     return memory[start : start + n_bytes].view(dtype).reshape(shape)
 
 
-def with_room(array: NDArray[Scalar], length: int, keep: int | None = None) -> NDArray[Scalar]:
+def with_room[Scalar: np.generic](
+    array: NDArray[Scalar], length: int, keep: int | None = None
+) -> NDArray[Scalar]:
     """Return the array if it has at least `length` rows, and otherwise a longer copy.
 
     The copy is at least twice as long, so growing by steps takes linear time. It starts with the

@@ -1,7 +1,6 @@
 """Measures of a tokenizer that need only its ids, and the units in which losses are compared."""
 
 import math
-from typing import TypeVar
 
 import numpy as np
 
@@ -11,15 +10,13 @@ _RENYI_ORDER = 2.5
 _DISCOUNT = 0.75
 _CHUNK = 1 << 23  # ids that are widened at once
 
-Loss = TypeVar("Loss", float, Float64s)
 
-
-def bits(nats: Loss) -> Loss:
+def bits[Loss: (float, Float64s)](nats: Loss) -> Loss:
     """Convert a loss, or an array of losses, from nats to bits."""
     return nats / math.log(2)
 
 
-def bits_per_byte(nats: Loss, n_bytes: float | Int64s | Float64s) -> Loss:
+def bits_per_byte[Loss: (float, Float64s)](nats: Loss, n_bytes: float | Int64s | Float64s) -> Loss:
     """Return the bits per byte of a text, given its total loss in nats and its length in bytes.
 
     >>> bits_per_byte(math.log(256), n_bytes=2)

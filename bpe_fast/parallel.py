@@ -13,14 +13,11 @@ from concurrent.futures import Future
 from contextlib import AbstractContextManager
 from itertools import chain, islice
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any
 
 from tqdm import tqdm
 
 from bpe_fast.errors import InputError
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 # Each thread keeps its own table of pieces, so beyond this they add more memory than speed.
 _MOST_BY_DEFAULT = 16
@@ -63,7 +60,7 @@ def thread_count(threads: int | None) -> int:
     return threads
 
 
-def interruptible(n_bytes: int, work: Callable[[], Result]) -> Result:
+def interruptible[Result](n_bytes: int, work: Callable[[], Result]) -> Result:
     """Return the result of `work()`, called in such a way that Ctrl-C need not wait for it.
 
     `n_bytes` is about how much data it handles. Large work runs in a daemon thread, and small work
@@ -75,7 +72,7 @@ def interruptible(n_bytes: int, work: Callable[[], Result]) -> Result:
     return result
 
 
-def map_in_order(
+def map_in_order[Item, Result](
     new_worker: Callable[[], Callable[[Item], Result]], items: Iterable[Item], threads: int | None
 ) -> Iterator[Result]:
     """Apply workers to the items in threads, and yield the results in the order of the items.
@@ -92,7 +89,7 @@ def map_in_order(
     return _in_threads(new_worker, chain(first_items, items), len(first_items))
 
 
-def _in_threads(
+def _in_threads[Item, Result](
     new_worker: Callable[[], Callable[[Item], Result]], items: Iterable[Item], threads: int
 ) -> Iterator[Result]:
     queue: SimpleQueue[tuple[Item, Future[Result]] | None] = SimpleQueue()

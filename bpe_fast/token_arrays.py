@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO, Generic, Protocol, TypeVar
+from typing import Any, BinaryIO, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -31,11 +31,8 @@ class Encodes(Protocol):
     def save(self, path: StrPath) -> None: ...
 
 
-AnyTokenizer = TypeVar("AnyTokenizer", bound=Encodes)
-
-
 @dataclass(frozen=True)
-class TokenArrays(Generic[AnyTokenizer]):
+class TokenArrays[AnyTokenizer: Encodes]:
     """The token ids of a whole corpus, in one array on disk. `write` and `open` return one.
 
     Attributes:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from bpe_fast.arrays import Bools, Ids, Int32s, Int64s, Ragged, Scalar, offsets_of
+from bpe_fast.arrays import Bools, Ids, Int32s, Int64s, Ragged, offsets_of, read_only
 from bpe_fast.errors import InputError
 from bpe_fast.formats import reading, tiktoken_export, writing
 from bpe_fast.models.model import Model
@@ -82,7 +82,7 @@ class Tokenizer:
 
         With byte units row i makes id 256 + i, unless the tokenizer came from another library.
         """
-        return _read_only(self.model.merges())
+        return read_only(self.model.merges())
 
     @property
     def token_lengths(self) -> Int64s:
@@ -569,13 +569,8 @@ class Tokenizer:
         inside = {"byte": np.zeros(len(token_bytes), bool), "char": token_bytes & 0xC0 == 0x80}
         return {
             unit: (
-                _read_only(np.diff(offsets_of(weights * ~continues)[offsets])),
+                read_only(np.diff(offsets_of(weights * ~continues)[offsets])),
                 continues[offsets[:-1]],
             )
             for unit, continues in inside.items()
         }
-
-
-def _read_only(array: NDArray[Scalar]) -> NDArray[Scalar]:
-    array.flags.writeable = False
-    return array

@@ -49,7 +49,7 @@ def block_starts(documents: Spooled, index: Index, block_bytes: float) -> Int64s
     passages whose hash is low. They thus follow the words and not the bytes, so two editions of a
     text are cut alike, and their blocks can be kept together.
     """
-    bytes_a_passage = index.sizes.sum() / max(index.n_passages.sum(), 1)
+    bytes_a_passage = index.sizes.sum() / max(int(index.n_passages.sum()), 1)
     low = bytes_a_passage / block_bytes * 2.0**64
     anchors = [np.zeros(0, np.int64)]
     for hashes, rows, starts, _ in index.passages(documents.texts()):

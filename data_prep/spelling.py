@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +9,7 @@ import pyarrow as pa
 from data_prep.folds import LINE_BREAKS, SPACES, has_diacritic
 from data_prep.stretches import Stretch, character_counts, in_threads, stretches
 
-Spelling: TypeAlias = dict[str, float | None]
+type Spelling = dict[str, float | None]
 
 _FORMS = {
     "bytes": "{:,}",

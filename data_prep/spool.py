@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from itertools import islice, pairwise
-from typing import IO, Any, TypeAlias
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +21,7 @@ from bpe_fast.errors import InputError
 from data_prep.corpus import SCHEMA
 from data_prep.document import Document, Entry
 
-Digests: TypeAlias = NDArray[np.void]  # the first 16 bytes of each text's SHA-256
+type Digests = NDArray[np.void]  # the first 16 bytes of each text's SHA-256
 
 _ROWS_AT_ONCE = 4096
 _TABLES_AT_ONCE = 256

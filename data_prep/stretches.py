@@ -5,16 +5,13 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from bpe_fast.arrays import Int64s, UInt32s
 from bpe_fast.arrow import strings_of
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _STRETCH_BYTES = 1 << 19
 _LOOKAHEAD_BYTES = 1 << 12
@@ -86,7 +83,9 @@ def _cut_after(text: memoryview, place: int) -> int:
     return next((match.start() for match in found if match), len(text))
 
 
-def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def in_threads[Item, Result](
+    work: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Result]:
     """Yield `work(item)` for each item in order, on two threads, holding few items at a time."""
     waiting = iter(items)
     with ThreadPoolExecutor(2) as pool:  # more would only wait for the GIL

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from statistics import median
-from typing import Any, Generic, Literal, TypeAlias, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -90,11 +90,8 @@ class FinishedRun:
         return self.log[column][-1].as_py()
 
 
-Subject = TypeVar("Subject")
-
-
 @dataclass(frozen=True)
-class Metric(Generic[Subject]):
+class Metric[Subject]:
     """One column of a study's results.
 
     Attributes:
@@ -129,8 +126,8 @@ class RunMetric(Metric[FinishedRun]):
     """A metric of a trained GPT, which is computed from a `FinishedRun`."""
 
 
-Metrics: TypeAlias = Sequence[TokenizerMetric | RunMetric]
-Descriptions: TypeAlias = dict[str, dict[str, Any]]  # as `described` gives them
+type Metrics = Sequence[TokenizerMetric | RunMetric]
+type Descriptions = dict[str, dict[str, Any]]  # as `described` gives them
 
 
 def _count_model_bpb(model: str, split: str, corpus: EncodedCorpus) -> float | None:

@@ -8,13 +8,13 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 from bpe_fast.errors import InputError
 from experiments.metrics import EncodedCorpus, RunMetric, TokenizerMetric
 from experiments.stored import result_types
 
-OwnMetrics: TypeAlias = (
+type OwnMetrics = (
     Mapping[str, Callable[[EncodedCorpus], float | None]] | Sequence[TokenizerMetric | RunMetric]
 )
 

@@ -5,14 +5,11 @@ import os
 import time
 from contextlib import suppress
 from datetime import timedelta
-from typing import TypeVar
 
 import torch
 import torch.distributed as distributed
 
 from gpt.device import default_device
-
-T = TypeVar("T")
 
 _PATIENCE = timedelta(days=1)  # for the leader, which alone scores and reports
 _SECONDS_TO_LEAVE = 5  # for which a process that is ending waits for the others to end too
@@ -36,7 +33,7 @@ def add_up(tensor: torch.Tensor) -> torch.Tensor:
     return tensor
 
 
-def from_leader(value: T) -> T:
+def from_leader[T](value: T) -> T:
     """Return the leader's value in every process. The others wait until the leader calls this."""
     values = [value]
     if count() > 1:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from pickle import UnpicklingError
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import config, event
@@ -13,8 +13,6 @@ from numba.core.caching import FunctionCache
 
 from bpe_fast import arrays
 from bpe_fast.cache import cache_folder
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 BOUNDS_CHECKED = bool(config.BOUNDSCHECK)  # set by NUMBA_BOUNDSCHECK=1
 
@@ -42,7 +40,7 @@ class _ForgivingCache(FunctionCache):
             super().save_overload(signature, compiled)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function with numba so that Python can call it, cached on disk and with no GIL."""
     dispatcher = numba.njit(forceinline=False, **_OPTIONS)(function)  # or a caller passes it on
     if _CACHE:
@@ -54,7 +52,7 @@ def kernel(function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a helper that only kernels call, so that it is inlined into each of them."""
     options = {"forceinline": True, "no_cpython_wrapper": True, **_OPTIONS}
     return cast(Function, numba.njit(**options)(function))

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate, chain, pairwise
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import numpy as np
 
@@ -31,9 +31,9 @@ from bpe_fast.pretokenization.word_arrays import CutRows, only, words_at
 if TYPE_CHECKING:
     from bpe_fast.pretokenization.cut_index import CutIndex
 
-WordSplitter: TypeAlias = Callable[[str], Iterable[str]] | Mapping[str, Sequence[str]]
+type WordSplitter = Callable[[str], Iterable[str]] | Mapping[str, Sequence[str]]
 SegmentWhen = Literal["always", "training"]
-Cuts: TypeAlias = tuple[int, ...]  # rising positions inside a word
+type Cuts = tuple[int, ...]  # rising positions inside a word
 
 FUNCTION = "function"  # what a file has in place of one
 

@@ -7,7 +7,7 @@ applied to the distinct pieces of a corpus.
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -27,7 +27,7 @@ from bpe_fast.arrays import (
 )
 from bpe_fast.pretokenization import unicode
 
-Parts: TypeAlias = Ragged[Strings, Int64s]  # for each piece, the parts that it became
+type Parts = Ragged[Strings, Int64s]  # for each piece, the parts that it became
 
 
 class Step(ABC):

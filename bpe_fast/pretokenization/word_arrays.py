@@ -1,13 +1,11 @@
 """Hold words as an array of code points with a space after each, and their cuts as rows."""
 
-from typing import TypeAlias
-
 import numpy as np
 
 from bpe_fast.arrays import Bools, Int64s, Ragged, UInt32s, offsets_of, ranges
 from bpe_fast.pretokenization import unicode
 
-CutRows: TypeAlias = Ragged[Int64s, Int64s]  # for each of some words, rising positions inside it
+type CutRows = Ragged[Int64s, Int64s]  # for each of some words, rising positions inside it
 
 
 def words_at(characters: UInt32s, starts: Int64s) -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,8 +19,6 @@ from bpe_fast.streaming.texts import Texts, batch_of_one, batches, known_size
 _BLOCK_BYTES = 1 << 20
 _MAX_BLOCK_BYTES = 1 << 30
 _RESTART_WINDOW = 1 << 12
-
-Result = TypeVar("Result")
 
 
 class BlockSettings(NamedTuple):
@@ -56,7 +54,7 @@ class Block(NamedTuple):
     start: int
 
 
-def map_blocks(
+def map_blocks[Result](
     new_worker: Callable[[], Callable[[Block], Result]],
     texts: Texts,
     settings: BlockSettings,

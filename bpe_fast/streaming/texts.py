@@ -1,7 +1,6 @@
 """Turn every accepted form of input into a stream of batches of UTF-8 bytes."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -10,8 +9,8 @@ from bpe_fast.arrays import Ragged, Strings, offsets_of
 from bpe_fast.arrow import as_arrow, strings_of
 from bpe_fast.errors import InputError
 
-Text: TypeAlias = str | bytes
-Texts: TypeAlias = Text | Iterable[Text] | pa.Array | pa.ChunkedArray
+type Text = str | bytes
+type Texts = Text | Iterable[Text] | pa.Array | pa.ChunkedArray
 
 _BATCH_LENGTH = 1 << 20  # characters gathered from an iterable before they are handed on
 

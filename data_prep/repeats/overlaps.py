@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bpe_fast.arrays import Float32s, Int64s, UInt64s
+from bpe_fast.arrays import Float32s, Int64s, Integers
 from data_prep.repeats.buckets import Buckets
 from data_prep.repeats.hashing import HashSet
 from data_prep.repeats.index import PARTS, Index
@@ -61,7 +61,7 @@ def find_overlaps(index: Index) -> Overlaps:
     return Overlaps(np.concatenate(overlapping), index.hash_set(boilerplate))
 
 
-def _often_enough(codes: Int64s, n_passages: UInt64s) -> Int64s:
+def _often_enough(codes: Int64s, n_passages: Integers) -> Int64s:
     """Return an (n, 2) array of the (longer, shorter) rows of documents that overlap.
 
     `codes` has an entry for each shared passage: the longer document's row in the high 32 bits, and

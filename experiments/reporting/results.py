@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, cached_property
 from statistics import fmean
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
@@ -19,8 +19,6 @@ from experiments.reporting.intervals import Interval, paired_interval
 from experiments.reporting.names import Names
 from experiments.stored import Condition, Setting, read_domains, read_results
 
-Item = TypeVar("Item")
-Key = TypeVar("Key")
 Weights = Mapping[Setting, float]  # the factor of each setting's loss in a sum
 
 
@@ -234,7 +232,7 @@ class Results:
         return Sums(groups.dictionary.to_pylist(), *by_run)
 
 
-def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+def grouped[Item, Key](items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
     """Return the items that have each key, with the keys in the order in which they first occur."""
     groups: dict[Key, list[Item]] = {}
     for item in items:

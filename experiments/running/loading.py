@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import data_prep
 import gpt
@@ -17,8 +17,8 @@ from experiments.tokenization.arms import load_tokenizer
 from experiments.tokenization.interface import StudyTokenizer
 from gpt.device import DeviceName, choose_device
 
-_Function: TypeAlias = Callable[[str], Iterable[str]]
-RunSegmenter: TypeAlias = _Function | Mapping[str, _Function] | None  # one, or one for each arm
+type _Function = Callable[[str], Iterable[str]]
+type RunSegmenter = _Function | Mapping[str, _Function] | None  # one, or one for each arm
 
 _WORDS_CHECKED = 1000
 

@@ -6,15 +6,13 @@ import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import submitit
 from submitit.core.utils import FailedJobError
 from submitit.slurm.slurm import SlurmInfoWatcher
 
 from bpe_fast.errors import InputError
-
-T = TypeVar("T")
 
 _MOST_REQUEUES = 50  # after time limits; those after preemption are not counted
 _LONGEST_ARRAY = 1000  # by default, Slurm refuses an array of more than 1,001 jobs
@@ -52,7 +50,7 @@ class Queue:
             self._executor.update_parameters(**chosen)
         self._watcher = _Watcher(_SECONDS_BETWEEN_QUERIES)
 
-    def submit(self, functions: Sequence[Callable[[], T]]) -> list[submitit.Job[T]]:
+    def submit[T](self, functions: Sequence[Callable[[], T]]) -> list[submitit.Job[T]]:
         """Submit a job for each function, in as few job arrays as possible, and return the jobs."""
         jobs: list[submitit.Job[T]] = []
         with _explaining_a_refusal():

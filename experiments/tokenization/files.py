@@ -13,7 +13,7 @@ from bpe_fast.errors import InputError
 from bpe_fast.models.model import check_special_tokens
 from bpe_fast.options import EOS
 from bpe_fast.storage import StrPath
-from bpe_fast.token_arrays import AnyTokenizer
+from bpe_fast.token_arrays import Encodes
 from data_prep.corpus import with_true_hash
 from experiments.tokenization.hub import tokenizer_file
 
@@ -93,7 +93,7 @@ def train_further_on_files(
     return bpe_fast.train_further(tokenizer, texts, vocab_size, progress=progress)
 
 
-def encode_files(
+def encode_files[AnyTokenizer: Encodes](
     paths: Sequence[StrPath],
     tokenizer: AnyTokenizer,
     output: StrPath,

@@ -8,7 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from importlib.resources import files
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import yaml
 
@@ -21,7 +21,7 @@ CREDIT = (
     "James K. Tauber's greek-inflexion (MIT) and MorphGNT: SBLGNT Edition (CC BY-SA 3.0)."
 )
 
-Stems: TypeAlias = Mapping[str, Mapping[str, list[str]]]  # folded, by lemma and principal part
+type Stems = Mapping[str, Mapping[str, list[str]]]  # folded, by lemma and principal part
 
 # The lexicon's number of the principal part, by MorphGNT's tense, for active, middle and passive.
 _PRINCIPAL_PARTS = {"P": "111", "I": "111", "F": "227", "A": "336", "X": "455", "Y": "455"}

@@ -14,8 +14,9 @@ from bpe_fast import kernels
 
 def arrays_in(kind, hint):
     """Yield the dtype and the annotated scalar type of each array in an argument."""
+    hint = hint.__value__ if isinstance(hint, typing.TypeAliasType) else hint
     if isinstance(kind, types.Array) and (parameters := typing.get_args(hint)):
-        yield np.dtype(kind.dtype.name), typing.get_args(parameters[-1])[0]
+        yield np.dtype(kind.dtype.name), parameters[0]
     elif isinstance(kind, types.BaseNamedTuple):
         hints = typing.get_type_hints(kind.instance_class)
         for field, member in zip(kind.fields, kind.types, strict=True):

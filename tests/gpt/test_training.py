@@ -2,6 +2,7 @@ import re
 import subprocess
 import sys
 from itertools import islice
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -155,8 +156,9 @@ def test_a_gpu_without_triton_does_not_compile(monkeypatch):
 
 
 def test_adamw_does_not_warn_of_the_steps_before_a_graph(monkeypatch):
-    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
-    monkeypatch.setattr("torch.cuda.is_current_stream_capturing", lambda: False)
+    stream = SimpleNamespace(is_capturing=lambda: False)
+    monkeypatch.setattr("torch.accelerator.current_accelerator", lambda **_: torch.device("cuda"))
+    monkeypatch.setattr("torch.accelerator.current_stream", lambda: stream)
     assert trained("cpu", recipe={"steps": 2})[1][-1]["step"] == 2  # a warning would be an error
 
 

@@ -25,7 +25,7 @@ _MAX_BYTES = 1 << 29  # of all tokens together
 
 def check_total_length(lengths: ArrayLike) -> None:
     """Raise `InputError` if tokens of these lengths in bytes come to over 512 MiB together."""
-    if np.sum(lengths, dtype=np.int64) > _MAX_BYTES:
+    if np.asarray(lengths, np.int64).sum() > _MAX_BYTES:
         raise InputError("the tokens come to over 512 MiB: ask for fewer, or set max_token_length")
 
 

@@ -5,7 +5,6 @@ A vocabulary is here a `Strings` of distinct tokens, of which the first 256 are 
 
 from collections.abc import Callable, Iterator
 from itertools import pairwise
-from typing import TypeVar
 
 import numpy as np
 
@@ -44,8 +43,6 @@ from bpe_fast.parallel import interruptible, map_in_order
 
 _BLOCK_BYTES = 1 << 17
 _MOST_STATES = (1 << 31) - 1  # they are numbered in int32
-
-Result = TypeVar("Result")
 
 
 class TokenFinder:
@@ -188,7 +185,7 @@ def _summed(
     return np.sum(by_thread, axis=0)
 
 
-def _map_blocks(
+def _map_blocks[Result](
     new_worker: Callable[[], Callable[[Lattice, slice], Result]],
     lattice: Lattice,
     threads: int | None,

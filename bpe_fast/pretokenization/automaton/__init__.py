@@ -11,7 +11,7 @@ text that can be under way at once. Here the cuts of those attempts are put on o
 machine is made as small as it can be.
 """
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import regex
@@ -30,7 +30,7 @@ _MOST_PENDING = 31  # since the scanner has five bits for the number of cuts to 
 _MOST_STEPS = 300_000  # of about a microsecond each
 
 # The cuts that may yet be dropped, oldest first. Each is given as the attempts that make it.
-_Stack: TypeAlias = tuple[frozenset[int], ...]
+type _Stack = tuple[frozenset[int], ...]
 
 
 class Automaton(NamedTuple):

@@ -12,7 +12,7 @@ characters settle. Only finitely many lists of attempts can arise, and they are 
 from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from bpe_fast.pretokenization.automaton import syntax
 from bpe_fast.pretokenization.automaton.alphabet import Alphabet
@@ -89,7 +89,7 @@ class _Behind:
     then: "_Node"
 
 
-_Node: TypeAlias = _Read | _Fork | _Cut | _Ahead | _Behind | None  # None ends a look-ahead's body
+type _Node = _Read | _Fork | _Cut | _Ahead | _Behind | None  # None ends a look-ahead's body
 
 
 class _Condition(NamedTuple):
@@ -111,7 +111,7 @@ class _Place(NamedTuple):
     behind: frozenset[_Behind]
 
 
-_Successors: TypeAlias = dict[_Attempt, bool]  # in order, each with whether it cuts on the way
+type _Successors = dict[_Attempt, bool]  # in order, each with whether it cuts on the way
 
 
 def explore(tree: Tree, alphabet: Alphabet, budget: Budget) -> Search:
@@ -189,7 +189,8 @@ class _Graph:
 
     def advance(self, attempts: Iterable[_Attempt], place: _Place) -> tuple[_Successors, list[int]]:
         """Return the attempts that go on after reading a symbol, and their parents' indices."""
-        successors, parents, cannot_fail = _Successors(), [], _Attempt(self.loop)
+        successors: _Successors = {}
+        parents, cannot_fail = [], _Attempt(self.loop)
         for parent, attempt in enumerate(attempts):
             children = self._step(attempt, place)
             self._budget.spend(1 + len(children))
@@ -234,7 +235,7 @@ class _Graph:
                 unsettled.add(_Condition(remaining, wanted))
             elif has_matched != wanted:
                 return {}
-        successors = _Successors()
+        successors: _Successors = {}
         for child, cuts in self._step(_Attempt(node), place).items():
             self._budget.spend(1 + len(unsettled))
             successors.setdefault(_Attempt(child.node, child.conditions | unsettled), cuts)

@@ -7,7 +7,7 @@ characters starts and ends, but leaves it to `regex` to say which characters are
 import re
 from collections import deque
 from collections.abc import Iterator
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 
 class UnsupportedPatternError(Exception):
@@ -61,7 +61,7 @@ class LookBehind(NamedTuple):
     wanted: bool
 
 
-Tree: TypeAlias = Characters | Sequence | Choice | Repeat | LookAhead | LookBehind
+type Tree = Characters | Sequence | Choice | Repeat | LookAhead | LookBehind
 
 # These three and literal characters are all that a set is made of.
 PROPERTY = r"\\[dDsSwWh]|\\[pP](?:[CLMNPSZ]|\{\^?[\w &.-]+(?:[=:][\w &.-]*\w)?\})"
@@ -95,7 +95,7 @@ _SHORTHANDS = {
     r"\B": r"(?<=\w)(?=\w)|(?<!\w)(?!\w)",
 }
 
-_Tokens: TypeAlias = deque[re.Match[str]]
+type _Tokens = deque[re.Match[str]]
 
 
 def parse(pattern: str) -> Tree:

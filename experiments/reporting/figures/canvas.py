@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import cycle
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -16,7 +16,6 @@ from matplotlib.transforms import blended_transform_factory
 
 from experiments.reporting.results import grouped
 
-Item = TypeVar("Item")
 Style = dict[str, Any]
 
 # Both fonts come with matplotlib. STIX is like Times, and is embedded six times as fast as DejaVu,
@@ -81,13 +80,13 @@ def styles(names: Iterable[str]) -> dict[str, Style]:
     return {name: {"color": c, "marker": m, "linestyle": d} for name, c, m, d in looks}
 
 
-def spaced(items: Sequence[Item], most: int) -> list[Item]:
+def spaced[Item](items: Sequence[Item], most: int) -> list[Item]:
     """Return at most so many of the items, evenly spaced from the first to the last."""
     places = np.linspace(0, len(items) - 1, min(most, len(items)))
     return [items[round(place)] for place in places]
 
 
-def leading(items: Iterable[Item], rank: Callable[[Item], Any], most: int) -> list[Item]:
+def leading[Item](items: Iterable[Item], rank: Callable[[Item], Any], most: int) -> list[Item]:
     """Return at most so many of the items, those of the lowest rank, in their own order."""
     ranked = sorted(enumerate(items), key=lambda pair: rank(pair[1]))[:most]
     return [item for _, item in sorted(ranked, key=lambda pair: pair[0])]
@@ -125,7 +124,7 @@ def panels(
     return figure, column
 
 
-def rows(
+def rows[Item](
     items: Sequence[Item],
     place: Callable[[Item], tuple[str, str]],
     x: str,
