@@ -149,7 +149,6 @@ def _optimizers(model: GPT, recipe: Recipe, dtype: torch.dtype) -> list[torch.op
     adamw = torch.optim.AdamW(
         groups, betas=recipe.betas, weight_decay=recipe.weight_decay, fused=True, capturable=True
     )
-    adamw._warned_capturable_if_run_uncaptured = True  # no graph holds the first steps
     if recipe.optimizer == "adamw":
         adamw.add_param_group({"params": matrices, "lr": recipe.matrix_lr})
         return [adamw]

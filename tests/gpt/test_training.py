@@ -2,7 +2,6 @@ import re
 import subprocess
 import sys
 from itertools import islice
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -153,13 +152,6 @@ def test_a_gpu_without_triton_does_not_compile(monkeypatch):
         pytest.skip("torch cannot compile here")
     monkeypatch.setattr("gpt.compiling.find_spec", lambda name: None)
     assert "triton" in compiling.missing_tool(torch.device("cuda"))
-
-
-def test_adamw_does_not_warn_of_the_steps_before_a_graph(monkeypatch):
-    stream = SimpleNamespace(is_capturing=lambda: False)
-    monkeypatch.setattr("torch.accelerator.current_accelerator", lambda **_: torch.device("cuda"))
-    monkeypatch.setattr("torch.accelerator.current_stream", lambda: stream)
-    assert trained("cpu", recipe={"steps": 2})[1][-1]["step"] == 2  # a warning would be an error
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
