@@ -16,7 +16,7 @@ from experiments import Budget, Study, metrics, stored
 from experiments.cli import main
 from experiments.metrics import METRICS
 from experiments.reporting.results import Results
-from experiments.reporting.summaries import losses
+from experiments.reporting.summaries import by_domain, losses
 
 ROOT = Path(__file__).parents[1]
 ALL_PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
@@ -66,15 +66,21 @@ def test_the_way_from_texts_to_a_paper(tmp_path, monkeypatch, capsys):
     assert Path("study/paper.pdf").is_file() and b"Overfull" not in log
 
 
-@pytest.mark.parametrize(
-    "study", sorted(ROOT.glob("docs/results/[vp]*")), ids=lambda path: path.name
-)
+@pytest.mark.parametrize("study", sorted(ROOT.glob("docs/results/*")), ids=lambda path: path.name)
 def test_the_results_page_gives_what_the_stored_tables_do(study):
-    page = (ROOT / "docs/results.md").read_text("utf-8").replace("−", "-")
-    for row in losses(Results(study)).rows:
-        if row["difference"] is not None:
-            bold = "" if row["verdict"] == "unresolved" else "**"
-            assert f"{bold}{row['difference']:+.3f}{bold} ± {row['margin']:.3f}" in page
+    page, results = (ROOT / "docs/results.md").read_text("utf-8").replace("−", "-"), Results(study)
+    if len(results.header["rate_factors"]) > 1:
+        trials = stored.read_results(study, "trials")["validation_bpb"].to_pylist()
+        figures = [f"{loss:.3f}" for loss in trials]
+    else:
+        rows = losses(results).rows + by_domain(results, results.domains).rows
+        figures = [difference_text(row) for row in rows if row["difference"] is not None]
+    assert figures and [figure for figure in figures if figure not in page] == []
+
+
+def difference_text(row):
+    bold = "" if row["verdict"] == "unresolved" else "**"
+    return f"{bold}{row['difference']:+.3f}{bold} ± {row['margin']:.3f}"
 
 
 def additions(list_name, module):
